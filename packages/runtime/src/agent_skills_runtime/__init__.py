@@ -1,0 +1,1 @@
+"""Discover installed skills and call them safely."""

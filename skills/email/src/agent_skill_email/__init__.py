@@ -1,0 +1,1 @@
+"""A skill that sends email over SMTP."""

@@ -1,0 +1,1 @@
+"""A skill that reads the text and tables of a PDF."""
