@@ -1,0 +1,96 @@
+"""Opens each provided resource once, and closes them all at shutdown."""
+
+import asyncio
+import contextvars
+import inspect
+import logging
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
+from typing import Any
+
+CLOSE_TIMEOUT = 5.0
+_logger = logging.getLogger("agent_skills")
+
+
+class Resources:
+    """The open resources of one package, by factory."""
+
+    def __init__(self) -> None:
+        self.ready: dict[Callable[..., Any], Any] = {}
+        self._holders: dict[Callable[..., Any], _Holder] = {}
+
+    async def open(self, factory: Callable[..., Any], arguments: dict[str, Any]) -> Any:
+        """The factory's resource. Concurrent callers share one opening, and a failed one is not remembered."""
+        holder = self._holders.get(factory)
+        if holder is None or holder.failed:
+            self._holders.pop(factory, None)  # Order of opening decides order of closing.
+            holder = self._holders[factory] = _Holder(factory, arguments)
+        value = self.ready[factory] = await holder.value()
+        return value
+
+    async def aclose(self) -> None:
+        """Close in reverse order of opening. One that fails or hangs does not keep the others open."""
+        self.ready.clear()
+        while self._holders:
+            await self._holders.popitem()[1].close()
+
+
+class _Holder:
+    """Enters and leaves the context manager in one task of its own, as task groups inside it require."""
+
+    def __init__(self, factory: Callable[..., Any], arguments: dict[str, Any]) -> None:
+        self.failed = False
+        self._settled = asyncio.Event()
+        self._closing = asyncio.Event()
+        self._waiters = 0
+        self._value: Any = None
+        self._error: BaseException | None = None
+        self._task = asyncio.create_task(self._hold(factory, arguments), context=contextvars.Context())
+
+    async def value(self) -> Any:
+        self._waiters += 1
+        try:
+            await self._settled.wait()
+        finally:
+            self._waiters -= 1
+            if not self._waiters and not self._settled.is_set():  # A hung opening must not hold up later calls.
+                self.failed = True
+                self._task.cancel()
+        if self._error is not None:
+            raise self._error
+        return self._value
+
+    async def close(self) -> None:
+        self._closing.set()
+        await asyncio.wait([self._task], timeout=CLOSE_TIMEOUT)
+        self._task.cancel()
+
+    async def _hold(self, factory: Callable[..., Any], arguments: dict[str, Any]) -> None:
+        try:
+            async with _entered(factory, arguments) as self._value:
+                self._settled.set()
+                await self._closing.wait()
+        except (Exception, SystemExit) as error:
+            if self._settled.is_set():
+                _logger.warning("closing %s failed with %s", getattr(factory, "__name__", ""), type(error).__name__)
+            else:
+                self.failed, self._error = True, error
+                self._settled.set()
+
+
+@asynccontextmanager
+async def _entered(factory: Callable[..., Any], arguments: dict[str, Any]) -> AsyncIterator[Any]:
+    if inspect.isasyncgenfunction(factory):
+        factory = asynccontextmanager(factory)
+    elif inspect.isgeneratorfunction(factory):
+        factory = contextmanager(factory)
+    manager = factory(**arguments)
+    if isinstance(manager, AbstractAsyncContextManager):
+        async with manager as value:
+            yield value
+    else:
+        value = await asyncio.to_thread(manager.__enter__)
+        try:
+            yield value
+        finally:
+            await asyncio.to_thread(manager.__exit__, None, None, None)
