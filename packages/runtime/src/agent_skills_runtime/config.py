@@ -1,0 +1,154 @@
+"""`skills.toml`."""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from agent_skills_core.spec import Seconds
+from agent_skills_core.suggest import did_you_mean
+from agent_skills_core.validation import dotted, list_faults
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
+from pydantic_core import ErrorDetails
+
+FILE_NAME = "skills.toml"
+SIZE_LIMIT = 1 << 20
+_PERIODS = {"s": 1, "sec": 1, "second": 1, "min": 60, "minute": 60, "h": 3600, "hour": 3600, "day": 86400}
+
+
+class ConfigError(Exception):
+    """The runtime cannot start as configured."""
+
+
+class Rate(NamedTuple):
+    """At most `calls` in any `seconds`."""
+
+    calls: int
+    seconds: float
+
+
+def _parse_rate(value: Any) -> Any:
+    match = re.fullmatch(r"\s*(\d+)\s*(?:/|per )\s*([a-z]+?)s?\s*", str(value).lower())
+    if not match or match[2] not in _PERIODS or not int(match[1]):
+        raise ValueError('write a rate like "10/minute", per second, minute, hour or day')
+    return Rate(int(match[1]), _PERIODS[match[2]])
+
+
+def _from_config_folder(path: Path, info: ValidationInfo) -> Path:
+    return Path(os.path.normpath((info.context or Path.cwd()) / path.expanduser()))
+
+
+def _lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, (str, Path)) else value
+
+
+RateText = Annotated[Rate, BeforeValidator(_parse_rate)]
+LocalPath = Annotated[Path, AfterValidator(_from_config_folder)]
+Patterns = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+LocalPaths = Annotated[tuple[LocalPath, ...], BeforeValidator(_as_list)]
+Isolation = Annotated[Literal["none"], BeforeValidator(_lower)]
+
+
+class Section(BaseModel):
+    """A table of `skills.toml`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, hide_input_in_errors=True)
+
+
+class SkillConfig(Section):
+    """`[skill.NAME]`: the host's limits for one skill. They win over what the skill declares."""
+
+    timeout: Seconds | None = None
+    retries: int | None = Field(default=None, ge=0, le=100)
+    cache_ttl: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    rate_limit: RateText | None = None
+    concurrency: int = Field(default=1024, ge=1)
+    queue: int = Field(default=1024, ge=0)
+    approval: bool = False
+    breaker_failures: int = Field(default=5, ge=0)
+    breaker_cooldown: Seconds = 10.0
+
+
+class PackageConfig(Section):
+    """`[package.NAME]`: where a package comes from, and what it is given."""
+
+    enabled: bool = True
+    path: LocalPath | None = None
+    isolation: Isolation | None = None
+    settings: dict[str, Any] = Field(default={}, repr=False)
+
+
+class Config(Section):
+    """The whole file. Build one with `load` or `parse`."""
+
+    format: Literal[1] = 1
+    enable: Patterns = ("*",)
+    state: LocalPath = Field(default=Path(".skills"), validate_default=True)
+    file_roots: LocalPaths = ()
+    package: dict[str, PackageConfig] = {}
+    skill: dict[str, SkillConfig] = {}
+
+    _file: Path | None = None
+    _folder: Path
+
+    def model_post_init(self, context: Any, /) -> None:
+        self._folder = context or Path.cwd()
+
+    @property
+    def file(self) -> Path | None:
+        """The file that this came from, if any."""
+        return self._file
+
+    @property
+    def folder(self) -> Path:
+        """Where relative paths start."""
+        return self._folder
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str] | None = None) -> Self:
+        """Read `path`. Without one, read `skills.toml` in the working folder if it is there."""
+        file = Path(FILE_NAME if path is None else path).absolute()
+        if path is None and not os.path.lexists(file):
+            return cls.parse({})
+        try:
+            if file.stat().st_size > SIZE_LIMIT:
+                raise ConfigError(f"{file}: it is larger than 1 MB")
+            document = tomllib.loads(file.read_text("utf-8-sig"))
+        except OSError as error:
+            raise ConfigError(f"{file}: {error.strerror}") from None
+        except UnicodeDecodeError:
+            raise ConfigError(f"{file}: it is not UTF-8 text. Save it as UTF-8.") from None
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            raise ConfigError(f"{file}: it is not valid TOML: {error}") from None
+        return cls.parse(document, file)
+
+    @classmethod
+    def parse(cls, document: Mapping[str, Any], file: Path | None = None) -> Self:
+        """Check a document that has the shape of `skills.toml`."""
+        try:
+            config = cls.model_validate(document, context=file and file.parent)
+        except ValidationError as error:
+            faults = [(dotted(fault["loc"]), _fault(fault)) for fault in error.errors(include_url=False)]
+            raise ConfigError(f"{file or 'config'}: {list_faults(faults)}") from None
+        config._file = file
+        return config
+
+
+def _fault(fault: ErrorDetails) -> str:
+    if fault["type"] != "extra_forbidden":
+        return fault["msg"].removeprefix("Value error, ")
+    *tables, key = map(str, fault["loc"])
+    sections: dict[str, type[Section]] = {"package": PackageConfig, "skill": SkillConfig}
+    known = (sections[tables[0]] if tables else Config).model_fields
+    for name, section in sections.items():
+        if key in section.model_fields:
+            return f"this key belongs under [{name}.NAME]"
+    if key in Config.model_fields:
+        return "this key belongs at the top of the file, before any [table]"
+    return f"unknown key{did_you_mean(key, known)}"

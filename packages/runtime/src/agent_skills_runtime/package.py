@@ -1,0 +1,83 @@
+"""A package that was found, and what the runtime tells others about its skills."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from agent_skills_core.call import Handler
+from agent_skills_core.manifest import Manifest
+from agent_skills_core.spec import SkillSpec
+
+from agent_skills_runtime.settings import SettingsSource
+
+UNVERSIONED = "0.0.0"
+
+
+class Executor(Protocol):
+    """Runs the skills of one package. It starts nothing before the first call or check."""
+
+    def handler(self, spec: SkillSpec) -> Handler:
+        """The function that runs one skill, in any of a call's modes."""
+
+    async def check(self) -> None:
+        """Start the package, and raise `SkillError` if its skills could not run."""
+
+    async def aclose(self) -> None:
+        """Stop whatever was started."""
+
+
+@dataclass(eq=False)
+class Package:
+    """Skills that share a version, settings and an executor."""
+
+    name: str
+    distribution: str | None
+    version: str
+    manifest: Manifest
+    settings: SettingsSource
+    executor: Executor
+    isolation: str = "none"
+    active: int = 0
+    """Calls in flight."""
+
+    @property
+    def label(self) -> str:
+        """How errors name the package."""
+        return f"{self.name} ({self.distribution} {self.version})" if self.distribution else self.name
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Why a package cannot be used."""
+
+    package: str
+    reason: str
+    unconfigured: bool = False
+    """The package is installed, but nobody has set it up."""
+
+
+@dataclass(frozen=True)
+class SkillInfo:
+    """A skill that a runtime offers."""
+
+    spec: SkillSpec
+    package: str
+    distribution: str | None
+    version: str
+    isolation: str
+
+    @property
+    def name(self) -> str:
+        """The skill's name, without a major."""
+        return self.spec.name
+
+    @property
+    def major(self) -> int:
+        """What `name@major` pins."""
+        digits = re.match(r"(?:\d+!)?v?(\d+)", self.version)
+        return int(digits[1]) if digits else 0
+
+    def to_json(self) -> dict[str, Any]:
+        """The manifest's entry, with where it comes from."""
+        origin = {"version": self.version, "package": self.package, "distribution": self.distribution}
+        return {"name": self.name, **origin, "isolation": self.isolation, **self.spec.model_dump(mode="json")}

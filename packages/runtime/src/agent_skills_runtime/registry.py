@@ -1,0 +1,78 @@
+"""The skills on offer, by name and major."""
+
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+
+from agent_skills_core import ErrorKind, SkillError
+from agent_skills_core.suggest import did_you_mean
+
+from agent_skills_runtime.config import Config, ConfigError, SkillConfig
+from agent_skills_runtime.package import Package, Problem, SkillInfo
+from agent_skills_runtime.route import Route
+
+
+def matches(name: str, patterns: Iterable[str]) -> bool:
+    """Whether `name` is one of these names or patterns."""
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
+class Registry:
+    """An immutable table of routes."""
+
+    def __init__(self, config: Config, packages: Sequence[Package], problems: Sequence[Problem]) -> None:
+        self.packages = tuple(packages)
+        self.problems = tuple(problems)
+        self._known = {spec.name for package in packages for spec in package.manifest.skills}
+        self._check_names(config)
+        default = SkillConfig()
+        routes = [
+            Route(SkillInfo(s, p.name, p.distribution, p.version, p.isolation), p, config.skill.get(s.name, default))
+            for p in packages
+            for s in p.manifest.skills
+            if matches(s.name, config.enable)
+        ]
+        self.routes = sorted(routes, key=lambda route: (route.name, route.info.major))
+        self.by_name: dict[str, Route] = {}
+        for route in self.routes:
+            _check_clash(self.by_name.get(route.name), route)
+            self.by_name[route.name] = self.by_name[f"{route.name}@{route.info.major}"] = route
+
+    def resolve(self, name: str) -> Route:
+        """The route for `name` or `name@major`. A bare name means the highest major."""
+        if route := self.by_name.get(name):
+            return route
+        bare = name.partition("@")[0]
+        if versions := [route.info.version for route in self.routes if route.name == bare]:
+            reason = f". The versions of {bare} are {', '.join(versions)}; pin a major, such as {bare}@1."
+        elif bare in self._known:
+            reason = ". It is installed, but `enable` in skills.toml leaves it out."
+        else:
+            reason = did_you_mean(bare, (route.name for route in self.routes)) + self._broken_packages()
+        raise SkillError(ErrorKind.NOT_FOUND, f'there is no skill "{name[:80]}"{reason}', applied=False)
+
+    def _broken_packages(self) -> str:
+        names = ", ".join(problem.package for problem in self.problems)
+        return names and f". These packages failed to load: {names}. Run `skctl doctor`."
+
+    def _check_names(self, config: Config) -> None:
+        named = {f"[skill.{name}]": name for name in config.skill}
+        named |= {f'enable = "{name}"': name for name in config.enable if not set(name) & set("*?[")}
+        for place, name in named.items():
+            if name not in self._known:
+                hint = did_you_mean(name, self._known) + self._broken_packages()
+                raise ConfigError(f"{config.file or 'config'}: {place} names no skill{hint}")
+
+
+def _check_clash(earlier: Route | None, route: Route) -> None:
+    if earlier is None:
+        return
+    first, second = earlier.package, route.package
+    if (
+        first.distribution is None
+        or first.distribution != second.distribution
+        or earlier.info.major == route.info.major
+    ):
+        raise ConfigError(
+            f"the skill {route.name} is in both {first.label} and {second.label}. "
+            "Rename one, or turn one package off with enabled = false under its [package.NAME]."
+        )

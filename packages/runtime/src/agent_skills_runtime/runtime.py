@@ -1,0 +1,217 @@
+"""`Runtime`: where every interface's calls begin."""
+
+import asyncio
+import logging
+import os
+from collections import defaultdict
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Mapping, Sequence
+from contextlib import aclosing
+from time import monotonic
+from typing import Any, Self, TypedDict, Unpack, overload
+
+from agent_skills_core import ErrorKind, Items, Skill, SkillError
+from agent_skills_core.call import Call, Handler, Progress
+from agent_skills_core.definition import InputT, OutputT
+from agent_skills_core.filestore import FileStore
+from agent_skills_core.validation import broken_output, explain
+from pydantic import BaseModel, ValidationError
+from pydantic_core import to_json
+
+from agent_skills_runtime.config import Config
+from agent_skills_runtime.diagnosis import diagnose
+from agent_skills_runtime.discovery import Discovery
+from agent_skills_runtime.host import Approver, Host, Middleware, refusal
+from agent_skills_runtime.keystore import KeyStore
+from agent_skills_runtime.outcome import Outcome
+from agent_skills_runtime.package import Problem, SkillInfo
+from agent_skills_runtime.pipeline import compose
+from agent_skills_runtime.registry import Registry
+from agent_skills_runtime.stats import SkillStats
+from agent_skills_runtime.streaming import pull
+
+DRAIN_TIMEOUT = 5.0
+AnySkill = Skill[Any, Any] | str
+_logger = logging.getLogger("agent_skills")
+
+
+class HostOptions(TypedDict, total=False):
+    """What a program may give a runtime beside its config."""
+
+    settings: Mapping[str, Mapping[str, Any]]
+    """By package. They win over the config's."""
+    overrides: Mapping[Any, Any]
+    """Resources and settings objects, by type."""
+    approve: Approver | None
+    middleware: Sequence[Middleware]
+
+
+class CallOptions(TypedDict, total=False):
+    """What a caller may say about one call."""
+
+    idempotency_key: str | None
+    timeout: float | None
+    """Seconds for the whole call, waits and retries included."""
+    caller: str
+    """Keys, cached results and file references never cross callers."""
+    on_progress: Callable[[Progress], None] | None
+
+
+class Runtime:
+    """Calls skills with deadlines, retries and limits. Use it as an async context manager, on one event loop."""
+
+    def __init__(
+        self,
+        skills: Iterable[Skill[Any, Any]] | None = None,
+        *,
+        config: Config | Mapping[str, Any] | None = None,
+        **options: Unpack[HostOptions],
+    ) -> None:
+        """Offer `skills`, or every installed and configured package when there is no list. Raises `ConfigError`."""
+        if unknown := options.keys() - HostOptions.__optional_keys__:
+            raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
+        self.config = config if isinstance(config, Config) else Config.parse(config or {})
+        self.files = FileStore(self.config.state / "files", self.config.file_roots)
+        self._host = Host(KeyStore(self.config.state), options.get("approve"), options.get("middleware", ()))
+        self._closed = False
+        discovery = Discovery(self.config, options.get("settings", {}), options.get("overrides", {}))
+        if skills is None:
+            discovery.add_all()
+        else:
+            discovery.add_given(skills)
+        self._registry = Registry(self.config, discovery.packages, discovery.problems)
+        for problem in self.problems:
+            _logger.warning("package %s was not loaded: %s", problem.package, problem.reason)
+
+    @classmethod
+    def discover(cls, **options: Unpack[HostOptions]) -> Self:
+        """Every installed package, under `skills.toml` if the working folder has one."""
+        return cls(config=Config.load(), **options)
+
+    @classmethod
+    def from_file(cls, path: str | os.PathLike[str], **options: Unpack[HostOptions]) -> Self:
+        """Every installed package, under the config at `path`."""
+        return cls(config=Config.load(path), **options)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exc_info: object) -> None:
+        await self.aclose()
+
+    async def aclose(self) -> None:
+        """Refuse new calls, give running ones a few seconds, then close every package."""
+        if self._closed:
+            return
+        self._closed = True
+        packages, limit = self._registry.packages, monotonic() + DRAIN_TIMEOUT
+        while any(package.active for package in packages) and monotonic() < limit:
+            await asyncio.sleep(0.01)
+        await asyncio.gather(*(package.executor.aclose() for package in packages))
+        await self._host.keys.aclose()
+
+    def skills(self) -> list[SkillInfo]:
+        """What can be called, by name."""
+        return [route.info for route in self._registry.routes]
+
+    def describe(self, name: str) -> SkillInfo:
+        """One skill, by `name` or `name@major`. Raises `SkillError` if there is none."""
+        return self._registry.resolve(name).info
+
+    @property
+    def problems(self) -> list[Problem]:
+        """The installed packages that could not be loaded."""
+        return list(self._registry.problems)
+
+    async def diagnose(self) -> list[Problem]:
+        """`problems`, and what starting each package and checking its settings finds."""
+        return await diagnose(self.config, self._registry, self._host)
+
+    def stats(self) -> dict[str, SkillStats]:
+        """Counts and latency of each skill that has been called."""
+        versions: dict[str, list[SkillStats]] = defaultdict(list)
+        for (name, _), stats in list(self._host.stats.items()):
+            versions[name].append(stats)
+        return {name: SkillStats.total(parts) for name, parts in versions.items()}
+
+    @overload
+    async def call(self, skill: Skill[InputT, OutputT], arguments: InputT, **o: Unpack[CallOptions]) -> OutputT: ...
+    @overload
+    async def call(self, skill: str, arguments: Any = None, **o: Unpack[CallOptions]) -> Any: ...
+    async def call(self, skill: AnySkill, arguments: Any = None, **o: Unpack[CallOptions]) -> Any:
+        """The result: a model for a `Skill`, JSON values for a name. Raises `SkillError`."""
+        if isinstance(skill, str):
+            call = Call(skill, arguments, self.files)
+            return await self._resolve(call, o)(call)
+        call = Call(skill.name, arguments, self.files)
+        call.typed = True
+        data = await self._resolve(call, o)(call)
+        if call.result is not None and (call.result[0] is data or call.result[0] == data):
+            return call.result[1]
+        return _revive(skill.output, data, call)
+
+    async def run(
+        self,
+        skill: AnySkill,
+        arguments: Any = None,
+        *,
+        dry_run: bool = False,
+        on_item: Callable[[Any], Awaitable[None]] | None = None,
+        **options: Unpack[CallOptions],
+    ) -> Outcome:
+        """Like `call`, but a failure is an `Outcome` too. With `on_item`, a stream's items go there as they come."""
+        call = Call(skill if isinstance(skill, str) else skill.name, arguments, self.files)
+        call.on_item = on_item
+        if dry_run:
+            call.mode = "preview"
+        try:
+            data, error = await self._resolve(call, options)(call), None
+        except SkillError as failure:
+            data, error = None, failure
+        status: Any = "success" if error is None else "error"
+        return Outcome(
+            status, data, error, call.skill, call.version, call.id, call.attempts, call.cached, call.degraded
+        )
+
+    @overload
+    def stream(
+        self, skill: Skill[InputT, Items[OutputT]], arguments: InputT, **o: Unpack[CallOptions]
+    ) -> AsyncGenerator[OutputT]: ...
+    @overload
+    def stream(self, skill: str, arguments: Any = None, **o: Unpack[CallOptions]) -> AsyncGenerator[Any]: ...
+    async def stream(self, skill: AnySkill, arguments: Any = None, **o: Unpack[CallOptions]) -> AsyncGenerator[Any]:
+        """A streaming skill's items as they come. Closing the generator stops the skill."""
+        name, model = (skill, None) if isinstance(skill, str) else (skill.name, skill.body.output)
+        call = Call(name, arguments, self.files)
+        call.typed = model is not None
+        handler = self._resolve(call, o)
+        if not self.describe(name).spec.stream:
+            raise refusal(call, ErrorKind.INVALID_INPUT, "it is not a stream. Use call().")
+        async with aclosing(pull(handler, call)) as items:
+            async for item in items:
+                yield item if model is None or isinstance(item, model) else _revive(model, item, call)
+
+    def _resolve(self, call: Call, options: CallOptions) -> Handler:
+        if self._closed:
+            raise refusal(call, ErrorKind.UNAVAILABLE, "the runtime is closed")
+        route = self._registry.by_name.get(call.skill) or self._registry.resolve(call.skill)
+        call.skill, call.version, timeout = route.name, route.info.version, route.timeout
+        if options:
+            call.idempotency_key, call.caller = options.get("idempotency_key"), options.get("caller", "")
+            call.on_progress = options.get("on_progress")
+            if unknown := options.keys() - CallOptions.__optional_keys__:
+                raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
+            if (asked := options.get("timeout")) is not None:
+                if not asked > 0:
+                    raise refusal(call, ErrorKind.INVALID_INPUT, "the timeout must be more than 0 seconds")
+                call.hurried, timeout = asked < timeout, asked
+        call.deadline = monotonic() + timeout
+        if route.handler is None:
+            route.handler = compose(route, self._host)
+        return route.handler
+
+
+def _revive(model: type[BaseModel], data: Any, call: Call) -> Any:
+    try:
+        return model.model_validate_json(to_json(data), context=call, by_name=True, extra="ignore")
+    except ValidationError as error:
+        raise broken_output(f"{call.skill}: {explain(error)}") from error

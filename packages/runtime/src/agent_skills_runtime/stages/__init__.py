@@ -1,0 +1,1 @@
+"""The stages of the call path. `pipeline.py` puts them in order."""

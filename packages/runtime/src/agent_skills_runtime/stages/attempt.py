@@ -1,0 +1,71 @@
+"""Times one attempt. The timer is innermost, so that the breaker sees a hung upstream."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from time import monotonic
+from typing import Any, NamedTuple
+
+from agent_skills_core import ErrorKind, SkillError
+from agent_skills_core.call import Call, Handler
+
+from agent_skills_runtime.host import Host, LocalError, refusal
+from agent_skills_runtime.route import Route
+
+
+class Inspection(NamedTuple):
+    """A call's arguments after validation and repair."""
+
+    arguments: dict[str, Any]
+    digest: str
+
+
+Inspector = Callable[[Call], Awaitable[Inspection]]
+
+
+def attempt(execute: Handler, route: Route, host: Host) -> Handler:
+    watch, watched, fired = host.watchdog.watch, host.watchdog.watched, host.watchdog.fired
+    limit = route.attempt_limit
+
+    def timed_out(call: Call, allowed: float) -> SkillError:
+        # Only a skill that had a fair share of its own time is to blame for running out of it.
+        blamed = not (call.hurried or call.streamed) and allowed >= route.timeout / 2
+        message = f"{call.skill}: no result after {allowed:.3g} s"
+        return (SkillError if blamed else LocalError)(ErrorKind.TIMEOUT, message, applied=call.started and None)
+
+    async def handle(call: Call) -> Any:
+        now = monotonic()
+        if now >= call.deadline:
+            raise refusal(call, ErrorKind.TIMEOUT, "the deadline passed before it could start")
+        call.attempt_deadline = min(call.deadline, now + limit)
+        call.attempts += 1
+        task = watch(call)
+        cancelling = task.cancelling()
+        try:
+            return await execute(call)
+        except (asyncio.CancelledError, SkillError) as error:
+            ours = fired.get(call, 0)
+            # A skill that counts down `remaining` may report the timeout just before the timer does.
+            gave_up = isinstance(error, SkillError) and error.kind is ErrorKind.TIMEOUT
+            if (ours or (gave_up and monotonic() >= call.attempt_deadline)) and task.cancelling() - ours <= cancelling:
+                if isinstance(error, SkillError) and error.applied is False:
+                    call.started = False
+                raise timed_out(call, call.attempt_deadline - now) from error
+            raise
+        finally:
+            del watched[call]
+            if fired:
+                for _ in range(fired.pop(call, 0)):
+                    task.uncancel()
+
+    return handle
+
+
+def inspector(timed: Handler) -> Inspector:
+    """Asks the executor what a call's arguments mean, since only the skill's own validator knows."""
+
+    async def inspect(call: Call) -> Inspection:
+        probe = Call(call.skill, call.arguments, call.files)
+        probe.mode, probe.id, probe.caller, probe.deadline = "inspect", call.id, call.caller, call.deadline
+        return Inspection(**await timed(probe))
+
+    return inspect

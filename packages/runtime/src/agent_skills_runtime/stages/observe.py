@@ -1,0 +1,46 @@
+"""Counts, times and logs each call, never with its payload, and lets only `SkillError` and cancellation out."""
+
+import logging
+from time import monotonic
+from typing import Any
+
+from agent_skills_core import SkillError
+from agent_skills_core.call import Call, Handler
+from agent_skills_core.failures import translate
+
+from agent_skills_runtime.host import Host
+from agent_skills_runtime.route import Route
+from agent_skills_runtime.stats import SkillStats
+
+_logger = logging.getLogger("agent_skills")
+
+
+def observe(next_handler: Handler, route: Route, host: Host) -> Handler:
+    record = host.stats.setdefault((route.name, route.info.version), SkillStats()).record
+    package = route.package
+
+    async def handle(call: Call) -> Any:
+        start, ending = monotonic(), "cancelled"
+        package.active += 1
+        try:
+            data = await next_handler(call)
+            ending = "success"
+            return data
+        except DeprecationWarning:  # The caller turned warnings into errors, and wants to see this one.
+            raise
+        except SkillError as error:
+            ending, error.call_id = error.kind.value, call.id
+            raise
+        except Exception as cause:
+            failure = translate(cause, call, {}, str)
+            ending, failure.call_id = failure.kind.value, call.id
+            raise failure from cause
+        finally:
+            package.active -= 1
+            seconds = monotonic() - start
+            record(ending, seconds)
+            if _logger.isEnabledFor(logging.INFO):
+                fields = {"call_id": call.id, "skill": call.skill, "status": ending, "seconds": seconds}
+                _logger.info("%s: %s in %.1f ms (call %s)", call.skill, ending, seconds * 1e3, call.id, extra=fields)
+
+    return handle
