@@ -10,7 +10,7 @@ from agent_skill_email import Email, send_email
 from agent_skill_email.message import MAX_ATTACHED_BYTES, compose
 from agent_skills_core import ErrorKind, File, SkillError
 from agent_skills_core.testing import check_examples, check_manifest
-from hypothesis import assume, given
+from hypothesis import assume, example, given
 from hypothesis import strategies as st
 
 MAIL = {"to": ["ada@example.com"], "subject": "Hello", "body": "Hi"}
@@ -148,6 +148,7 @@ pieces = st.sampled_from(["=?utf-8?q?a=0ABcc:_b?=", " ", "  ", ",", ";", ":", "(
 lines = st.lists(pieces | st.text(st.characters(categories=["L", "N", "P", "S"]), max_size=5), max_size=8).map("".join)
 
 
+@example(subject="", name="Ada  King", filename="")
 @given(subject=lines, name=lines, filename=lines)
 def test_any_one_line_text_round_trips(subject, name, filename):
     assume(not set(filename) & set("/\\") and not set(name) & set('"\\'))

@@ -2,8 +2,8 @@
 
 import re
 from dataclasses import dataclass
+from email import utils
 from email.header import Header
-from email.utils import formataddr, unquote
 from typing import Annotated, Self
 from urllib.parse import quote
 
@@ -35,13 +35,12 @@ class Mailbox:
             domain = idna.encode(parts["domain"], uts46=True).decode()
         except idna.IDNAError:
             raise ValueError("must have a valid domain name after the @") from None
-        return cls(unquote(name), address, f"{parts['user']}@{domain}")
+        return cls(utils.unquote(name), address, f"{parts['user']}@{domain}")
 
     def header(self) -> str:
         """Write the mailbox for an address header."""
-        if is_plain(self.name) and self.wire_address.isascii():
-            return formataddr((self.name, self.wire_address))
-        return f"{Header(self.name, 'utf-8').encode()} <{self.wire_address}>".lstrip()
+        name = f'"{utils.quote(self.name)}"' if is_plain(self.name) else Header(self.name, "utf-8").encode()
+        return f"{name} <{self.wire_address}>" if self.name else self.wire_address
 
 
 def one_line(text: str) -> str:
