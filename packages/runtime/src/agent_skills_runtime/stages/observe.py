@@ -39,8 +39,10 @@ def observe(next_handler: Handler, route: Route, host: Host) -> Handler:
             package.active -= 1
             seconds = monotonic() - start
             record(ending, seconds)
-            if _logger.isEnabledFor(logging.INFO):
+            # Many programs log at INFO, and a line costs more than the whole call.
+            level = logging.DEBUG if ending == "success" else logging.INFO
+            if _logger.isEnabledFor(level):
                 fields = {"call_id": call.id, "skill": call.skill, "status": ending, "seconds": seconds}
-                _logger.info("%s: %s in %.1f ms (call %s)", call.skill, ending, seconds * 1e3, call.id, extra=fields)
+                _logger.log(level, "%s: %s in %.1f ms", call.skill, ending, seconds * 1e3, extra=fields)
 
     return handle
