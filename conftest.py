@@ -9,6 +9,9 @@ from hypothesis import HealthCheck, settings
 settings.register_profile("steady", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
 settings.load_profile("steady")
 
+# The tests start hundreds of interpreters, and each would compile pydantic again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 
 def fail_if_skipped_in_ci(report):
     """CI installs all that the tests need, so a skip there would hide a missing install step."""
