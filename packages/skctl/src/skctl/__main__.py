@@ -1,0 +1,5 @@
+"""`python -m skctl`."""
+
+from skctl import main
+
+main()

@@ -1,0 +1,90 @@
+"""`skctl run`."""
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from agent_skills_core import SkillError
+from agent_skills_core.spec import SkillSpec
+from agent_skills_runtime import ApprovalRequest, Outcome, Runtime
+
+from skctl.approval import ask
+from skctl.arguments import read_input, stdin_is_piped, with_files
+from skctl.console import Console
+from skctl.exits import CommandError, exit_for
+from skctl.flags import Flags, attach_dashed_values
+from skctl.host import complete, open_runtime
+from skctl.options import Parser, seconds
+from skctl.progress import ProgressBar
+from skctl.report import Report
+from skctl.shapes import Shape
+
+
+def main(parser: Parser, argv: list[str], console: Console) -> int:
+    """Call one skill. A program gets an outcome even when the call never starts."""
+    _add_options(parser)
+    argv, name, bar = attach_dashed_values(argv), "", ProgressBar(console)
+
+    async def approve(request: ApprovalRequest) -> bool:
+        return options.yes or await ask(request, console, bar)
+
+    try:
+        options = parser.peek(argv)
+        if options.name is None:
+            parser.read(argv)
+            parser.error("name a skill to run; `skctl list` shows them")
+        name = options.name
+        runtime = open_runtime(options, console, approve=approve)
+        spec = runtime.describe(name).spec
+        options, arguments = _read_call(parser, argv, spec)
+        report = Report(console, options, spec, runtime.files)
+    except (CommandError, SkillError) as error:
+        if {"--json", "--json-lines"}.isdisjoint(argv):
+            raise
+        console.json(Outcome.failure(name, SkillError(error.kind, str(error), applied=False)).to_json())
+        return error.code if isinstance(error, CommandError) else exit_for(error.kind)
+    return complete(_call(runtime, options, arguments, report, bar))
+
+
+def _add_options(parser: Parser) -> None:
+    parser.usage = "skctl run NAME [options]"
+    parser.epilog = "Run `skctl run NAME --help` for the flags of one skill."
+    add = parser.add_argument
+    add("name", nargs="?", metavar="NAME", help="A skill's name, or NAME@MAJOR.")
+    add("--input", metavar="JSON", help="The arguments: JSON, @FILE, or - for stdin. Flags override its fields.")
+    parser.add_json("the outcome")
+    add("--json-lines", action="store_true", help="As --json, after one line for each item of a stream.")
+    add("--output-dir", type=Path, metavar="DIR", help="Save the result's files here. Nothing is overwritten.")
+    add("--dry-run", action="store_true", help="Check the input and show a preview. The skill does not run.")
+    add("--timeout", type=seconds, metavar="SECONDS", help="The deadline for the whole call.")
+    add("--idempotency-key", metavar="KEY", help="A repeat with this key returns the first outcome.")
+    add("--yes", action="store_true", help="Approve the call, if it needs approval.")
+
+
+def _read_call(parser: Parser, argv: list[str], spec: SkillSpec) -> tuple[Namespace, Any]:
+    shape = Shape(spec.input_schema)
+    parser.prog, parser.usage, parser.epilog = f"skctl run {spec.name}", "%(prog)s [options]", None
+    # argparse formats a description only if it holds this placeholder.
+    parser.description = spec.description.replace("%", "%%") if "%(prog)" in spec.description else spec.description
+    flags = Flags(parser, shape)
+    options = parser.read(argv)
+    given, source = flags.arguments(options), options.input
+    takes_input = shape.fields or spec.input_schema.get("additionalProperties", True)
+    if source is None and not given and takes_input and stdin_is_piped():
+        source = "-"
+    return options, with_files(({} if source is None else read_input(source)) | given, shape)
+
+
+async def _call(runtime: Runtime, options: Namespace, arguments: Any, report: Report, bar: ProgressBar) -> int:
+    async with runtime:
+        with bar.showing(options.name), report.watching():
+            outcome = await runtime.run(
+                options.name,
+                arguments,
+                idempotency_key=options.idempotency_key,
+                dry_run=options.dry_run,
+                timeout=options.timeout,
+                on_progress=bar.update,
+                on_item=report.item if report.streams else None,
+            )
+        return report.finish(outcome)

@@ -1,0 +1,56 @@
+"""The runtime that a command works with, its logs and its event loop."""
+
+import asyncio
+import logging
+from argparse import Namespace
+from collections.abc import Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from agent_skills_runtime import ConfigError, Runtime
+
+from skctl.console import Console
+from skctl.exits import CommandError, Exit
+
+T = TypeVar("T")
+
+
+def open_runtime(options: Namespace, console: Console, **runtime_options: Any) -> Runtime:
+    """The runtime that the shared options describe."""
+    logger = logging.getLogger("agent_skills")
+    logger.handlers = [_Log(console, options.verbose)]
+    logger.setLevel(logging.DEBUG if options.verbose else logging.WARNING)
+    logger.propagate = False
+    try:
+        if options.config is None:
+            return Runtime.discover(**runtime_options)
+        return Runtime.from_file(options.config, **runtime_options)
+    except ConfigError as error:
+        raise CommandError(str(error), "misconfigured", Exit.BAD_INPUT) from error
+
+
+def complete(work: Coroutine[Any, Any, T]) -> T:
+    """`asyncio.run`, without waiting at the end for a thread that a skill left stuck."""
+    with asyncio.Runner() as runner:
+        runner.get_loop().set_default_executor(_ImpatientPool())
+        return runner.run(work)
+
+
+class _ImpatientPool(ThreadPoolExecutor):
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        super().shutdown(wait=False, cancel_futures=True)
+
+
+class _Log(logging.Handler):
+    def __init__(self, console: Console, verbose: bool) -> None:
+        super().__init__()
+        self._console = console
+        self._verbose = verbose
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if self._verbose:
+            call = "".join(f" {getattr(record, key)}" for key in ("skill", "call_id") if hasattr(record, key))
+            self._console.say(f"{record.levelname.lower()}{call}: {self.format(record)}")
+        else:
+            text = record.getMessage().partition("\n")[0]  # The rest is a stack.
+            self._console.say(f"{record.levelname.lower()}: {text}")
