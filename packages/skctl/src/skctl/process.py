@@ -1,5 +1,6 @@
 """The process: who owns stdout, and how it ends."""
 
+import gc
 import os
 import sys
 import threading
@@ -15,7 +16,9 @@ _THREAD_GRACE = 0.5
 
 def main() -> NoReturn:
     """Run the command in `sys.argv`, and end the process."""
+    gc.set_threshold(100_000)  # Imports and manifests make many objects and no garbage.
     code = dispatch(sys.argv[1:], _claim_streams())
+    gc.freeze()  # Spares the collection at exit.
     if not _threads_end():
         # Python would wait for ever on a skill's thread that outlived its timeout.
         with suppress(OSError):
