@@ -37,7 +37,7 @@ def _parse_rate(value: Any) -> Any:
 
 
 def _from_config_folder(path: Path, info: ValidationInfo) -> Path:
-    return Path(os.path.normpath((info.context or Path.cwd()) / path.expanduser()))
+    return Path(os.path.normpath((info.context or Path.cwd()) / os.path.expanduser(path)))  # noqa: PTH111 - never raises
 
 
 def _lower(value: Any) -> Any:

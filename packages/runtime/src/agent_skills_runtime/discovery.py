@@ -67,7 +67,9 @@ class Discovery:
             return
         try:
             self.packages.append(load())
-        except ManifestError as error:
+        except ConfigError:
+            raise
+        except Exception as error:  # A damaged package may fail in any way, and must not take the others with it.
             if required or name in self._config.package:
                 raise ConfigError(f"package {name} cannot be loaded: {error}") from error
             self.problems.append(Problem(name, str(error)))

@@ -105,6 +105,7 @@ class KeyStore:
             # Switching to WAL does not wait for a busy database.
             with ExitStack() as opened, FileLock(self._folder / "state.lock", timeout=10):
                 file = self._folder / "state.db"
+                file.touch(0o600)  # It holds results, and the folder may be older and open to others.
                 db = opened.enter_context(closing(sqlite3.connect(file, timeout=10, isolation_level=None)))
                 if (found := db.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
                     raise StoreError(f"{file} has format {found} and this runtime reads {FORMAT}. Upgrade the runtime.")

@@ -21,6 +21,7 @@ def compose(route: Route, host: Host) -> Handler:
     """Read from the bottom up for the order in which a call meets the stages."""
     handler = attempt(route.package.executor.handler(route.info.spec), route, host)
     inspect = inspector(handler)
+    handler = approval_holds(handler, route, inspect)  # A file may change while the call waits for its turn.
     handler = rate_limit(handler, route)
     handler = concurrency_limit(handler, route)
     handler = breaker(handler, route)

@@ -32,6 +32,8 @@ class InProcess:
         self._importing = asyncio.Lock()
 
     def handler(self, spec: SkillSpec) -> Handler:
+        current: Handler
+
         async def first(call: Call) -> Any:
             nonlocal current
             skill = await self._skill(spec)
@@ -42,7 +44,7 @@ class InProcess:
         def handle(call: Call) -> Awaitable[Any]:
             return current(call)
 
-        current: Handler = first
+        current = first
         return handle
 
     async def check(self) -> None:

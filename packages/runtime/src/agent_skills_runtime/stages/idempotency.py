@@ -50,6 +50,7 @@ def idempotency(next_handler: Handler, route: Route, host: Host, inspect: Inspec
                 "unknown. Find out whether it happened; to run it anyway, use a new key.",
             )
         first = record.outcome
+        call.started = True  # Whatever fails from here on must not claim that nothing was applied.
         call.id, call.version, call.attempts, call.cached = record.call_id, first["version"], first["attempts"], True
         if "error" in first:
             raise LocalError.from_json(first["error"])

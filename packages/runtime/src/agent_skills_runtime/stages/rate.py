@@ -9,7 +9,7 @@ from typing import Any
 from agent_skills_core import ErrorKind
 from agent_skills_core.call import Call, Handler
 
-from agent_skills_runtime.host import refusal
+from agent_skills_runtime.host import LocalError, refusal
 from agent_skills_runtime.route import Route
 
 
@@ -18,7 +18,20 @@ def rate_limit(next_handler: Handler, route: Route) -> Handler:
         return next_handler
     calls, seconds = route.config.rate_limit
     starts: deque[float] = deque()  # Past and reserved, ascending.
+    begun: deque[float] = deque(maxlen=calls)
     waiting = 0
+
+    async def begin(call: Call) -> float:
+        # After the loop has stalled, several reserved turns fall due at once.
+        while len(begun) == calls and (wait := begun[0] + seconds - monotonic()) > 0:
+            if monotonic() + wait >= call.deadline:
+                raise too_fast(call, wait)
+            await asyncio.sleep(wait)
+        begun.append(monotonic())
+        return begun[-1]
+
+    def too_fast(call: Call, wait: float) -> LocalError:
+        return refusal(call, ErrorKind.RATE_LIMITED, f"its limit is {calls} in {seconds:g} s", round(wait, 3))
 
     async def handle(call: Call) -> Any:
         nonlocal waiting
@@ -30,8 +43,9 @@ def rate_limit(next_handler: Handler, route: Route) -> Handler:
         start = max(now, starts[-1] if starts else now, starts[-calls] + seconds if len(starts) >= calls else now)
         # Half of the time stays for the work: a write that starts at the last moment ends as "unknown".
         if start > now and (start - now > (call.deadline - now) / 2 or waiting >= route.config.queue):
-            raise refusal(call, ErrorKind.RATE_LIMITED, f"its limit is {calls} in {seconds:g} s", round(start - now, 3))
+            raise too_fast(call, start - now)
         starts.append(start)
+        began = None
         try:
             if start > now:
                 waiting += 1
@@ -39,10 +53,13 @@ def rate_limit(next_handler: Handler, route: Route) -> Handler:
                     await asyncio.sleep(start - now)
                 finally:
                     waiting -= 1
+            began = await begin(call)
             return await next_handler(call)
         finally:
             if not call.started:  # Bad input and cancelled waits cost the upstream nothing.
                 with suppress(ValueError):
                     starts.remove(start)
+                if began is not None and began in begun:
+                    begun.remove(began)
 
     return handle
