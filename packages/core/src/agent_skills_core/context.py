@@ -102,10 +102,18 @@ class _CallLogger(logging.LoggerAdapter[logging.Logger]):
     def log(self, level: int, msg: object, *args: Any, **kwargs: Any) -> None:
         if not self.isEnabledFor(level):
             return
-        text = logging.LogRecord("", level, "", 0, msg, args, None).getMessage()
+        try:
+            text = logging.LogRecord("", level, "", 0, msg, args, None).getMessage()
+        except (TypeError, ValueError, KeyError):  # A slip in a log line must not abort a write halfway.
+            text = f"{msg} {args}"
         # The traceback joins the text here because a handler would print it unmasked.
         if cause := kwargs.get("exc_info"):
+            cause = cause[1] if isinstance(cause, tuple) else cause
             lines = traceback.format_exception(cause) if isinstance(cause, BaseException) else [traceback.format_exc()]
             text = f"{text}\n{''.join(lines).rstrip()}"
-        extra = {k: self._redact(v) if isinstance(v, str) else v for k, v in (kwargs.get("extra") or {}).items()}
+        extra = {key: self._masked(value) for key, value in (kwargs.get("extra") or {}).items()}
         self.logger.log(level, "%s", self._redact(text), extra=extra | self._fields, stacklevel=2)
+
+    def _masked(self, value: object) -> object:
+        masked = self._redact(text := str(value))
+        return value if masked == text else masked

@@ -17,7 +17,7 @@ _logger = logging.getLogger("agent_skills")
 def translate(
     cause: BaseException, call: Call, kinds: Mapping[type[BaseException], ErrorKind], redact: Callable[[str], str]
 ) -> SkillError:
-    """Map by class, the most specific first. Before the body has started, nothing can have been applied."""
+    """Map by class, the most specific first. Nothing is applied before the body starts, or in a dry run."""
     grouped = isinstance(cause, BaseExceptionGroup)
     while isinstance(cause, BaseExceptionGroup):
         cause = cause.exceptions[0]
@@ -33,7 +33,9 @@ def translate(
         kind, message = ErrorKind.INTERNAL, f"failed unexpectedly. The host's log has the place, under call {call.id}."
         log_unexpected(cause, call)
     message = redact(message.removeprefix(f"{call.skill}: "))[:_MESSAGE_LIMIT]
-    return SkillError(kind, f"{call.skill}: {message}", retry_after, applied if call.started else False)
+    return SkillError(
+        kind, f"{call.skill}: {message}", retry_after, applied if call.started and call.mode == "run" else False
+    )
 
 
 def log_unexpected(cause: BaseException, call: Call) -> None:

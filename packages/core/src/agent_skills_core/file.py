@@ -9,10 +9,10 @@ import shutil
 import tempfile
 import weakref
 from pathlib import Path, PureWindowsPath
-from typing import Any, BinaryIO, Self
+from typing import Any, BinaryIO, Self, cast
 
 from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler
-from pydantic_core import core_schema
+from pydantic_core import PydanticSerializationUnexpectedValue, core_schema
 
 from agent_skills_core.call import Call
 
@@ -40,6 +40,8 @@ class File:
         self.name = PureWindowsPath(name).name if "/" in name or "\\" in name else name
         if self.name in ("", ".", "..") or "\0" in name:
             raise ValueError("a file needs a name, such as report.pdf")
+        if not isinstance(source, (bytes, Path)):
+            raise TypeError("a File holds bytes or a Path. Use File.from_path or File.from_bytes.")
         self._source = source
 
     @classmethod
@@ -92,12 +94,12 @@ class File:
 
     def sha256(self) -> str:
         """The content's digest, in hex."""
-        with self.open() as reader:
-            return hashlib.file_digest(reader, "sha256").hexdigest()  # type: ignore[arg-type]
+        with cast(io.BufferedReader, self.open()) as reader:
+            return hashlib.file_digest(reader, "sha256").hexdigest()
 
     def detach_from(self, folder: Path) -> None:
         """If the file is in `folder`, which is about to go, give it a copy that lives as long as this object."""
-        if self.path is not None and self.path.is_relative_to(folder.resolve()):
+        if self.path is not None and (self.path.is_relative_to(folder) or self.path.is_relative_to(folder.resolve())):
             handle, name = tempfile.mkstemp(prefix="skill-file-")
             os.close(handle)
             self.save(name)
@@ -159,7 +161,9 @@ def _from_wire(value: Any, info: core_schema.ValidationInfo) -> File:
     return File(name, file._source) if name else file
 
 
-def _to_wire(file: File, info: core_schema.SerializationInfo[Any]) -> dict[str, Any]:
+def _to_wire(file: Any, info: core_schema.SerializationInfo[Any]) -> dict[str, Any]:
+    if not isinstance(file, File):  # A union then tries its next member.
+        raise PydanticSerializationUnexpectedValue("expected a File")
     wire: dict[str, Any] = {"name": file.name, "size": file.size}
     call = info.context
     if isinstance(call, Call):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
-from urllib.parse import quote, quote_plus
+from urllib.parse import quote, quote_plus, unquote
 
 from pydantic import ValidationError
 
@@ -16,6 +16,7 @@ from agent_skills_core.signature import Need
 from agent_skills_core.validation import explain
 from agent_skills_core.values import SECRET_TYPES, leaves
 
+_URL_PASSWORD = re.compile(r"://[^/:@]*:([^/]+)@")
 _SHORTEST_SECRET = 4  # Masking anything shorter would shred ordinary words, and show where it occurs.
 
 
@@ -95,6 +96,9 @@ class Injector:
         for secret in leaves(settings, SECRET_TYPES):
             value = secret.get_secret_value()
             text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
-            if len(text) >= _SHORTEST_SECRET:
-                found |= {text, quote(text, safe=""), quote_plus(text), repr(text)[1:-1]}
+            # A driver may quote the password of a secret URL on its own.
+            passwords = _URL_PASSWORD.findall(text)
+            for part in (text, text.strip(), *passwords, *map(unquote, passwords)):
+                if len(part) >= _SHORTEST_SECRET:
+                    found |= {part, quote(part, safe=""), quote_plus(part), repr(part)[1:-1]}
         self._secrets = sorted(found, key=len, reverse=True)

@@ -28,7 +28,7 @@ class Kernel:
         self, package: str, settings: Callable[[], Mapping[str, Any]] = dict, overrides: Mapping[Any, Any] | None = None
     ) -> None:
         self.injector = Injector(package, settings, overrides or {})
-        self._pools: dict[Body, ThreadPoolExecutor] = {}
+        self._pools: dict[Callable[..., Any], ThreadPoolExecutor] = {}
 
     def handler(self, skill: Skill[Any, Any]) -> Handler:
         """The function that runs `skill`, built once and called many times."""
@@ -90,9 +90,11 @@ class Kernel:
 
     async def _in_thread(self, body: Body, call: Call, request: BaseModel, filled: dict[str, Any]) -> Any:
         # A pool for each skill, so that one that blocks cannot starve another.
-        if body not in self._pools:
-            self._pools[body] = ThreadPoolExecutor(THREADS_PER_SKILL, f"skill-{call.skill}")
-        work = self._pools[body].submit(contextvars.copy_context().run, _guarded, body.function, request, filled)
+        if body.function not in self._pools:
+            self._pools[body.function] = ThreadPoolExecutor(THREADS_PER_SKILL, f"skill-{call.skill}")
+        work = self._pools[body.function].submit(
+            contextvars.copy_context().run, _guarded, body.function, request, filled
+        )
         try:
             return await asyncio.wrap_future(work)
         except asyncio.CancelledError:
@@ -107,7 +109,7 @@ def _guarded(function: Callable[..., Any], request: BaseModel, filled: dict[str,
     try:
         return function(request, **filled)
     except StopIteration as error:  # An asyncio future cannot carry it, and would never finish.
-        raise RuntimeError("the skill raised StopIteration") from error
+        raise RuntimeError("the skill raised StopIteration").with_traceback(error.__traceback__) from error
 
 
 async def _drain(

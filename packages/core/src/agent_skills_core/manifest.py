@@ -54,9 +54,9 @@ class Manifest(BaseModel):
     @classmethod
     def parse(cls, document: Any) -> Self:
         """Check a decoded manifest."""
-        if isinstance(document, dict) and document.get("format", FORMAT) != FORMAT:
+        if isinstance(document, dict) and isinstance(document.get("format"), int) and document["format"] > FORMAT:
             raise ManifestError(
-                f"its manifest format is {document['format']!r} and this host reads {FORMAT}. Upgrade agent-skills-core."
+                f"its format is {document['format']!r} and this host reads {FORMAT}. Upgrade agent-skills-core."
             )
         try:
             manifest = cls.model_validate(document)

@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, RootModel, Secret, SecretBytes, SecretStr
+from pydantic import AliasChoices, BaseModel, RootModel, Secret, SecretBytes, SecretStr
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
@@ -25,13 +25,20 @@ def leaves(value: Any, kind: type[T] | tuple[type[Any], ...]) -> Iterator[T]:
         for child in value.values() if isinstance(value, Mapping) else value:
             yield from leaves(child, kind)
     elif isinstance(value, BaseModel):
-        yield from leaves(dict(value), kind)
+        yield from leaves([child for _, child in value], kind)
     elif dataclasses.is_dataclass(value):
         yield from leaves(_dataclass_fields(value), kind)
 
 
+def is_json(value: Any) -> bool:
+    """Whether `value` is made of JSON's own types alone, so that writing it as JSON loses nothing."""
+    if type(value) is dict:
+        return all(type(key) is str and is_json(child) for key, child in value.items())
+    return all(map(is_json, value)) if type(value) is list else value is None or type(value) in (str, int, float, bool)
+
+
 def as_arguments(value: Any, on_file: Callable[[File], Any], *, reveal: bool = True, defaults: bool = True) -> Any:
-    """The JSON arguments that `value` would be made from. A model's own serializers may lose things, so are not used."""
+    """The JSON arguments that `value` would be made from. A model's serializers may lose things, so go unused."""
 
     def walk(node: Any) -> Any:
         if node is None or type(node) in (str, int, float, bool):
@@ -46,11 +53,13 @@ def as_arguments(value: Any, on_file: Callable[[File], Any], *, reveal: bool = T
         if isinstance(node, RootModel):
             return walk(node.root)
         if isinstance(node, BaseModel):
-            return walk(_model_fields(node, defaults))
+            return walk(_model_fields(node, defaults, nested=node is not value))
         if dataclasses.is_dataclass(node):
             return walk(_dataclass_fields(node))
         if reveal and isinstance(node, SECRET_TYPES):
             return walk(node.get_secret_value())
+        if isinstance(node, bytes) and not (reveal and defaults):  # To show or to hash, so it need not be text.
+            return repr(node)[2:-1]
         return to_jsonable_python(node)
 
     return walk(value)
@@ -71,20 +80,33 @@ def _dataclass_fields(node: Any) -> dict[str, Any]:
     return {field.name: getattr(node, field.name) for field in dataclasses.fields(node)}
 
 
-def _model_fields(model: BaseModel, defaults: bool) -> dict[str, Any]:
+def _model_fields(model: BaseModel, defaults: bool, nested: bool) -> dict[str, Any]:
+    # A nested model keeps its defaults, which may be all that tells the members of a union apart.
     fields = {
-        field.validation_alias if isinstance(field.validation_alias, str) else name: vars(model)[name]
+        _argument_name(name, field) if model.model_config.get("validate_by_alias", True) else name: vars(model)[name]
         for name, field in type(model).model_fields.items()
-        if name in vars(model) and (defaults or not _is_default(model, name, field))
+        if name in vars(model)
+        and (defaults or not (_is_generated(model, name, field) or (not nested and _is_default(model, name, field))))
     }
     return fields | (model.model_extra or {})
+
+
+def _argument_name(name: str, field: FieldInfo) -> str:
+    alias = field.validation_alias
+    return next(
+        (a for a in (alias.choices if isinstance(alias, AliasChoices) else [alias]) if isinstance(a, str)), name
+    )
 
 
 def _is_default(model: BaseModel, name: str, field: FieldInfo) -> bool:
     value = vars(model)[name]
     if field.default_factory is None:
-        return type(value) is type(field.default) and bool(value == field.default)
-    if isinstance(value, (Mapping, *_SEQUENCES)) and field.default_factory in (list, dict, set, tuple):
-        return not value
-    # A factory may give a new time or id on each call, which the caller did not choose.
-    return name not in model.model_fields_set and not isinstance(value, (BaseModel, Mapping, list, set))
+        alike = type(value) is type(field.default) or (field.annotation is float and type(field.default) is int)
+        return alike and bool(value == field.default)
+    return isinstance(value, (Mapping, *_SEQUENCES)) and field.default_factory in (list, dict, set, tuple) and not value
+
+
+def _is_generated(model: BaseModel, name: str, field: FieldInfo) -> bool:
+    """A factory may give a new time or id on each call, which the caller did not choose."""
+    unset = field.default_factory is not None and name not in model.model_fields_set
+    return unset and not isinstance(vars(model)[name], (BaseModel, Mapping, *_SEQUENCES))
