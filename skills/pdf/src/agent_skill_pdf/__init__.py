@@ -1,1 +1,5 @@
 """A skill that reads the text and tables of a PDF."""
+
+from .read import Page, PdfContent, PdfRequest, read_pdf
+
+__all__ = ["Page", "PdfContent", "PdfRequest", "read_pdf"]
