@@ -1,7 +1,10 @@
 """A package that was found, and what the runtime tells others about its skills."""
 
+import asyncio
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from time import monotonic
 from typing import Any, Protocol
 
 from agent_skills_core.call import Handler
@@ -44,6 +47,16 @@ class Package:
     def label(self) -> str:
         """How errors name the package."""
         return f"{self.name} ({self.distribution} {self.version})" if self.distribution else self.name
+
+
+async def drained(packages: Sequence[Package], seconds: float) -> bool:
+    """Wait until no call is in flight in these packages, and say whether that happened in time."""
+    limit = monotonic() + seconds
+    while any(package.active for package in packages):
+        if monotonic() >= limit:
+            return False
+        await asyncio.sleep(0.01)
+    return True
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from agent_skills_runtime.discovery import Discovery
 from agent_skills_runtime.host import Approver, Host, Middleware, refusal
 from agent_skills_runtime.keystore import KeyStore
 from agent_skills_runtime.outcome import Outcome
-from agent_skills_runtime.package import Problem, SkillInfo
+from agent_skills_runtime.package import Problem, SkillInfo, drained
 from agent_skills_runtime.pipeline import compose
 from agent_skills_runtime.registry import Registry
 from agent_skills_runtime.stats import SkillStats
@@ -103,9 +103,10 @@ class Runtime:
         if self._closed:
             return
         self._closed = True
-        packages, limit = self._registry.packages, monotonic() + DRAIN_TIMEOUT
-        while any(package.active for package in packages) and monotonic() < limit:
-            await asyncio.sleep(0.01)
+        packages = self._registry.packages
+        if not await drained(packages, DRAIN_TIMEOUT):
+            self._host.watchdog.expire_all()
+            await drained(packages, 1)
         await asyncio.gather(*(package.executor.aclose() for package in packages))
         await self._host.keys.aclose()
 

@@ -11,9 +11,9 @@ _GRAIN = 0.005  # Many staggered deadlines then cost one scan a grain, not one e
 _INSIST = 1.0  # A skill that swallows its cancellation gets another this much later.
 
 
-def until_deadline(call: Call) -> asyncio.Timeout:
+def until_deadline(call: Call, grace: float = 0) -> asyncio.Timeout:
     """Bounds a wait outside the attempt."""
-    return asyncio.timeout(None if call.deadline == math.inf else call.deadline - time.monotonic())
+    return asyncio.timeout(None if call.deadline == math.inf else call.deadline + grace - time.monotonic())
 
 
 class Watchdog:
@@ -35,6 +35,13 @@ class Watchdog:
         if call.attempt_deadline < self._next or task.get_loop() is not self._loop:
             self._arm(task.get_loop(), call.attempt_deadline)
         return task
+
+    def expire_all(self) -> None:
+        """End every running attempt now, as a timeout that is not the skill's fault."""
+        for call in self.watched:
+            call.deadline = call.attempt_deadline = time.monotonic()
+            call.hurried = True
+        self._arm(asyncio.get_running_loop(), time.monotonic())
 
     def _arm(self, loop: asyncio.AbstractEventLoop, when: float) -> None:
         if self._timer is not None:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from agent_skills_core import ErrorKind, SkillError
 from agent_skills_core.call import Call, Handler
+from agent_skills_core.failures import translate
 
 from agent_skills_runtime.host import Host, LocalError, refusal
 from agent_skills_runtime.route import Route
@@ -44,13 +45,19 @@ def attempt(execute: Handler, route: Route, host: Host) -> Handler:
             return await execute(call)
         except (asyncio.CancelledError, SkillError) as error:
             ours = fired.get(call, 0)
-            # A skill that counts down `remaining` may report the timeout just before the timer does.
-            gave_up = isinstance(error, SkillError) and error.kind is ErrorKind.TIMEOUT
-            if (ours or (gave_up and monotonic() >= call.attempt_deadline)) and task.cancelling() - ours <= cancelling:
-                if isinstance(error, SkillError) and error.applied is False:
-                    call.started = False
-                raise timed_out(call, call.attempt_deadline - now) from error
-            raise
+            if task.cancelling() - ours > cancelling:
+                raise
+            allowed = call.attempt_deadline - now
+            if isinstance(error, SkillError):
+                # A skill that counts down `remaining` may report the timeout just before the timer does.
+                if not ours and not (error.kind is ErrorKind.TIMEOUT and monotonic() - now >= 0.9 * allowed):
+                    raise
+                call.started = call.started and error.applied is not False
+            elif not ours and not cancelling:  # Nobody cancelled the caller: the skill let its own task's end escape.
+                raise translate(error, call, {}, str) from error
+            elif not ours:
+                raise
+            raise timed_out(call, allowed) from error
         finally:
             del watched[call]
             if fired:

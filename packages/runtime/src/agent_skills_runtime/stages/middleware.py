@@ -3,9 +3,13 @@
 import copy
 from typing import Any
 
+from agent_skills_core import ErrorKind
 from agent_skills_core.call import Call, Handler
 
-from agent_skills_runtime.host import Host
+from agent_skills_runtime.host import Host, LocalError
+from agent_skills_runtime.watchdog import until_deadline
+
+_GRACE = 0.25  # The attempt's own timer must fire first, or the breaker would not see a hung upstream.
 
 
 def middleware(next_handler: Handler, host: Host) -> Handler:
@@ -22,4 +26,15 @@ def middleware(next_handler: Handler, host: Host) -> Handler:
     handler: Handler = innermost
     for stage in reversed(host.middleware):
         handler = stage(handler)
-    return handler
+
+    async def handle(call: Call) -> Any:
+        try:
+            async with until_deadline(call, _GRACE) as timer:
+                return await handler(call)
+        except TimeoutError:
+            if not timer.expired():
+                raise
+            message = f"{call.skill}: the deadline passed in middleware"
+            raise LocalError(ErrorKind.TIMEOUT, message, applied=call.started and None) from None
+
+    return handle
