@@ -31,6 +31,8 @@ class Call:
     deadline: float = math.inf
     """On the `time.monotonic` clock."""
     attempt_deadline: float = math.inf
+    hurried: bool = False
+    """The caller allows less time than the skill's own timeout."""
     on_progress: Callable[[Progress], None] | None = None
     on_item: Callable[[Any], Awaitable[None]] | None = None
     typed: bool = False
