@@ -1,5 +1,6 @@
 import dataclasses
 import json
+from base64 import b64encode
 from typing import Literal
 from uuid import UUID, uuid4
 
@@ -9,7 +10,7 @@ from agent_skills_core.schemas import input_schema
 from agent_skills_core.values import as_arguments, digest
 from hypothesis import given
 from hypothesis import strategies as st
-from pydantic import AliasChoices, Field, RootModel, SecretStr
+from pydantic import AliasChoices, AliasPath, Base64Bytes, Base64UrlStr, Field, Json, RootModel, SecretStr
 
 
 class Address(Input):
@@ -107,3 +108,26 @@ def test_arguments_rebuild_the_model():
 
     model = Mixed(key="hunter2", tags={2, 1}, point=Point(1), ids=[UUID(int=1)], file=File("a", b"a"))
     assert Mixed(**as_arguments(model, lambda file: file)) == model
+
+
+class Packed(Input):
+    blob: Base64Bytes
+    texts: dict[str, list[Base64UrlStr | None]]
+    anything: Json
+    address: Json[Address] | None
+    first: str = Field(validation_alias=AliasPath("names", 0))
+    last: str = Field(validation_alias=AliasPath("names", -1))
+    city: str = Field(validation_alias=AliasChoices(AliasPath("home", "city")))
+
+
+@given(st.binary(), st.none() | st.text() | st.lists(st.integers()))
+def test_encoded_fields_and_alias_paths_survive_as_arguments(blob, anything):
+    model = Packed(
+        blob=b64encode(blob),
+        texts={"a": ["w6k_", None]},
+        anything=json.dumps(anything),
+        address='{"city": "Oslo"}',
+        names=["Ada", "King", "Lovelace"],
+        home={"city": "London"},
+    )
+    assert Packed.model_validate_json(json.dumps(as_arguments(model, lambda file: file))) == model

@@ -4,13 +4,14 @@ import dataclasses
 import hashlib
 import json
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import AliasChoices, BaseModel, RootModel, Secret, SecretBytes, SecretStr
+from pydantic import BaseModel, RootModel, Secret, SecretBytes, SecretStr
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
 from agent_skills_core.file import File
+from agent_skills_core.spelling import encoded, nest, place_of
 
 T = TypeVar("T")
 SECRET_TYPES = (SecretStr, SecretBytes, Secret)
@@ -40,6 +41,13 @@ def is_json(value: Any) -> bool:
 def as_arguments(value: Any, on_file: Callable[[File], Any], *, reveal: bool = True, defaults: bool = True) -> Any:
     """The JSON arguments that `value` would be made from. A model's serializers may lose things, so go unused."""
 
+    def dump(node: Any) -> str:
+        return json.dumps(walk(node), sort_keys=not defaults, default=to_jsonable_python)
+
+    def spell(field: FieldInfo, node: Any) -> Any:
+        hint = Annotated[field.annotation, *field.metadata] if field.metadata else field.annotation
+        return encoded(hint, node, dump) if reveal else node  # A person who approves reads the decoded value.
+
     def walk(node: Any) -> Any:
         if node is None or type(node) in (str, int, float, bool):
             return node
@@ -51,9 +59,9 @@ def as_arguments(value: Any, on_file: Callable[[File], Any], *, reveal: bool = T
         if isinstance(node, File):
             return on_file(node)
         if isinstance(node, RootModel):
-            return walk(node.root)
+            return walk(spell(type(node).model_fields["root"], node.root))
         if isinstance(node, BaseModel):
-            return walk(_model_fields(node, defaults, nested=node is not value))
+            return walk(_model_fields(node, spell, defaults, nested=node is not value))
         if dataclasses.is_dataclass(node):
             return walk(_dataclass_fields(node))
         if reveal and isinstance(node, SECRET_TYPES):
@@ -80,22 +88,16 @@ def _dataclass_fields(node: Any) -> dict[str, Any]:
     return {field.name: getattr(node, field.name) for field in dataclasses.fields(node)}
 
 
-def _model_fields(model: BaseModel, defaults: bool, nested: bool) -> dict[str, Any]:
+def _model_fields(model: BaseModel, spell: Callable[[FieldInfo, Any], Any], defaults: bool, nested: bool) -> Any:
     # A nested model keeps its defaults, which may be all that tells the members of a union apart.
+    by_alias = model.model_config.get("validate_by_alias", True)
     fields = {
-        _argument_name(name, field) if model.model_config.get("validate_by_alias", True) else name: vars(model)[name]
+        place_of(name, field) if by_alias else (name,): spell(field, vars(model)[name])
         for name, field in type(model).model_fields.items()
         if name in vars(model)
         and (defaults or not (_is_generated(model, name, field) or (not nested and _is_default(model, name, field))))
     }
-    return fields | (model.model_extra or {})
-
-
-def _argument_name(name: str, field: FieldInfo) -> str:
-    alias = field.validation_alias
-    return next(
-        (a for a in (alias.choices if isinstance(alias, AliasChoices) else [alias]) if isinstance(a, str)), name
-    )
+    return nest(fields) | (model.model_extra or {})
 
 
 def _is_default(model: BaseModel, name: str, field: FieldInfo) -> bool:
