@@ -79,3 +79,13 @@ def test_doctor_fails_on_a_missing_setting(skctl):
 def test_doctor_reports_a_broken_config_as_json(skctl):
     skctl.configure("pth = 1")
     assert "pth" in json.dumps(skctl.json("doctor", code=1)["problems"])
+
+
+def test_doctor_reports_a_broken_package_once(skctl):
+    info = skctl.folder / "site" / "broken-1.0.dist-info"
+    info.mkdir(parents=True)
+    (info / "METADATA").write_text("Name: broken\nVersion: 1.0\n")
+    (info / "entry_points.txt").write_text("[agent_skills]\nbroken = absent_module\n")
+    done = skctl("doctor", env={"PYTHONPATH": str(info.parent)})
+    assert done.returncode == 5
+    assert (done.stdout + done.stderr).count("absent_module") == 1

@@ -15,11 +15,12 @@ from skctl.exits import CommandError, Exit
 T = TypeVar("T")
 
 
-def open_runtime(options: Namespace, console: Console, **runtime_options: Any) -> Runtime:
-    """The runtime that the shared options describe."""
+def open_runtime(options: Namespace, console: Console, *, warn: bool = True, **runtime_options: Any) -> Runtime:
+    """The runtime that the shared options describe. `warn` says whether to name packages that fail to load."""
     logger = logging.getLogger("agent_skills")
     logger.handlers = [_Log(console, options.verbose)]
-    logger.setLevel(logging.DEBUG if options.verbose else logging.WARNING)
+    level = logging.DEBUG if options.verbose else logging.WARNING
+    logger.setLevel(level if warn else logging.ERROR)
     logger.propagate = False
     try:
         if options.config is None:
@@ -27,6 +28,8 @@ def open_runtime(options: Namespace, console: Console, **runtime_options: Any) -
         return Runtime.from_file(options.config, **runtime_options)
     except ConfigError as error:
         raise CommandError(str(error), "misconfigured", Exit.BAD_INPUT) from error
+    finally:
+        logger.setLevel(level)
 
 
 def complete(work: Coroutine[Any, Any, T]) -> T:

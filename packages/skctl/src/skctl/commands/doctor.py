@@ -17,7 +17,7 @@ def main(parser: Parser, argv: list[str], console: Console) -> int:
     parser.add_json("the report")
     options = parser.read(argv)
     try:
-        report = complete(_examine(open_runtime(options, console)))
+        report = complete(_examine(open_runtime(options, console, warn=False)))
     except CommandError as error:
         if not options.json:
             raise
