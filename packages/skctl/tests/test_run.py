@@ -139,3 +139,7 @@ def test_a_stream_for_programs_is_whole_or_in_lines_also_when_replayed(skctl):
 @pytest.mark.parametrize("name", ["stuck", "stuck_aside"])
 def test_a_stuck_thread_does_not_keep_the_process(skctl, name):
     assert skctl.json("run", name, "--timeout", "0.5", code=2)["error"]["kind"] == "timeout"
+
+
+def test_empty_input_is_an_empty_object(skctl):
+    assert skctl.json("run", "echo", "--input", "", "--text", "a")["data"] == {"got": {"text": "a"}}

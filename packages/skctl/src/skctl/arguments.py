@@ -41,7 +41,7 @@ def read_input(given: str) -> dict[str, Any]:
     elif given.lower().endswith(".json"):
         raise CommandError(f"--input takes JSON. To read a file, use --input @{given}")
     else:
-        source, value = "--input", parse_json(given, "--input")
+        source, value = "--input", parse_json(given, "--input") if given.strip() else {}
     if not isinstance(value, dict):
         raise CommandError(f'{source} must hold a JSON object, such as {{"field": "value"}}')
     return value
