@@ -228,3 +228,23 @@ async def test_any_scatter_of_words_and_lines_gives_rectangular_tables(read, pdf
     found = [table for page in (await read(pdf(*[draw] * 80), tables=True)).pages for table in page.tables]
     assert found
     assert all(len({len(row) for row in table}) == 1 and all(map(any, table)) for table in found)
+
+
+async def test_rule_over_a_sum_does_not_join_the_labels(tables):
+    style = [("BOX", (0, 0), (-1, -1), 0.5, "black"), ("LINEAFTER", (0, 0), (-1, -1), 0.5, "black")]
+    style += [("LINEBELOW", (0, 0), (-1, 0), 0.5, "black"), ("LINEABOVE", (1, -1), (-1, -1), 0.5, "black")]
+    assert await tables(flow(ROWS, *style, ("BOTTOMPADDING", (0, 0), (-1, -1), 0), rowHeights=13)) == [ROWS]
+
+
+async def test_page_of_ruled_columns_of_prose_is_not_a_table(tables):
+    def draw(canvas):
+        canvas.grid([60, 300, 540], [100, 400, 720])
+        put(canvas, [["the members of the council met again to talk of it"] * 2] * 50, xs=(72, 310))
+
+    assert await tables(draw) == []
+
+
+async def test_long_section_heading_is_not_the_start_of_a_label(tables):
+    rows = [ROWS[0], ["Regions on the mainland only", "", ""], *ROWS[1:]]
+    shown = [*rows[:2], *([f"   {label}", *cells] for label, *cells in rows[2:])]
+    assert await tables(lambda canvas: put(canvas, shown)) == [rows]

@@ -16,6 +16,7 @@ from .rows import Strip, group_rows
 def aligned_tables(lines: list[Line], layout: Layout, taken: list[Box]) -> Iterator[tuple[Box, Table]]:
     """Each table among these lines, and its place. `taken` are the places of tables found already."""
     floor = 0
+    _pair_staggered(lines, layout.horizontals)
     for run in _runs(lines, taken):
         start, stop = _trim(lines, *run)
         if stop - start < 2:
@@ -36,8 +37,19 @@ def aligned_tables(lines: list[Line], layout: Layout, taken: list[Box]) -> Itera
             yield box, table
 
 
+def _pair_staggered(lines: list[Line], rules: list[Rule]) -> None:
+    """Between two rules, a cell that is centred in its row shares no baseline with its taller neighbour."""
+    for upper, lower in pairwise(lines):
+        if lower.top < upper.bottom - 0.2 * upper.size and (upper.right < lower.left or lower.right < upper.left):
+            near = [
+                r.at for r in rules if abs(r.at - upper.y) < 6 * upper.size and r.covers(upper.x) and r.covers(lower.x)
+            ]
+            if near and near[0] < upper.y < near[-1]:
+                upper.beside, lower.beside = lower.phrases, upper.phrases
+
+
 def _columns(lines: list[Line]) -> list[Column]:
-    return find_columns([line.phrases for line in lines if len(line.phrases) > 1])
+    return find_columns([line.phrases + line.beside for line in lines if not line.alone])
 
 
 def _is_aside(line: Line) -> bool:
@@ -46,11 +58,11 @@ def _is_aside(line: Line) -> bool:
 
 def _is_item(line: Line) -> bool:
     """Whether this is a footnote, a numbered heading or an item of a list."""
-    mark, text, *more = line.phrases
+    mark, text, *more = line.phrases + line.beside
     return (
         not more
         and len(text.words) > 2
-        and text.left - mark.right < 3 * line.size
+        and 0 < text.left - mark.right < 3 * line.size
         and bool(MARKER.fullmatch(mark.text))
     )
 
@@ -63,7 +75,7 @@ def _trim(lines: list[Line], start: int, stop: int) -> tuple[int, int]:
         first, last = span(line.phrases[0], columns)
         apart = abs(line.y - inner.y) > 2.4 * inner.size or line.size > 1.25 * inner.size
         few = len(line.phrases) <= max(2, len(columns) / 3)
-        return len(line.phrases) == 1 or (first == 0 and few and (last > 0 or (apart and len(columns) > 2)))
+        return line.alone or (first == 0 and few and (last > 0 or (apart and len(columns) > 2)))
 
     while start + 1 < stop and strays(lines[start], lines[start + 1]):
         start += 1
@@ -78,7 +90,7 @@ def _runs(lines: list[Line], taken: list[Box]) -> list[tuple[int, int]]:
     """Ranges of lines that start and end with a line of several phrases, and keep to the same columns."""
     chunks: list[tuple[int, int]] = []
     for index, line in enumerate(lines):
-        if len(line.phrases) > 1 and not _is_aside(line) and not _is_item(line):
+        if not line.alone and not _is_aside(line) and not _is_item(line):
             if chunks and chunks[-1][1] == index and line.top - lines[index - 1].bottom < 1.5 * line.size:
                 chunks[-1] = chunks[-1][0], index + 1
             else:

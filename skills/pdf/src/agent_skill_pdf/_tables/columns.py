@@ -28,7 +28,10 @@ def find_columns(rows: list[list[Phrase]]) -> list[Column]:
                 columns.append(Column(phrase.left, phrase.right, {index}))
             elif len(touched) == 1:
                 column = touched[0]
-                column.left, column.right = min(column.left, phrase.left), max(column.right, phrase.right)
+                overlap = min(column.right, phrase.right) - max(column.left, phrase.left)
+                # A heading centred over two columns may graze just one, and must not stretch it to the other.
+                if 2 * overlap > phrase.width or len(rows[index]) >= len(columns) - 1 or column is columns[0]:
+                    column.left, column.right = min(column.left, phrase.left), max(column.right, phrase.right)
                 column.lines.add(index)
             elif len(rows[index]) > 1:
                 wide.append(phrase)

@@ -52,7 +52,8 @@ def _read(frame: Frame, words: list[Word]) -> Table | None:
     full = sum(count > 1 for count in counts)
     if full < 2 and not (full and counts[0] > 2 and len(table) > 2):
         return None
-    if has_axis(table):
+    # A page set in ruled columns has whole articles in its cells.
+    if has_axis(table) or len(words) > 80 * sum(counts):
         return None
     # The gridlines and bars of a chart make many boxes with next to nothing in them.
     sparse = sum(counts) < 0.3 * len(table) * len(table[0]) or sum(map(bool, cells.values())) < 0.2 * len(cells)
@@ -93,9 +94,20 @@ def _unruled_rows(frame: Frame, lines: list[Line], xs: list[float]) -> list[floa
         records = sum(any(is_measure(s.cells[c].text) for c in s.numbers - {first}) for s in labelled)
         figures = sum(sum(is_measure(s.cells[c].text) for c in s.numbers) > 1 for s in strips)
         whole_body = band > 0 and len(bands) <= 3 and len(labelled) >= 3 and len(strips) >= 0.6 * len(lines)
-        if whole_body or figures > 2 or (records > 1 and (len(strips) <= 3 * records or len(bands) < 5)):
+        if (
+            whole_body
+            or (band > 0 and _is_listing(strips))
+            or figures > 2
+            or (records > 1 and (len(strips) <= 3 * records or len(bands) < 5))
+        ):
             edges += [(above[-1].line.y + below[0].line.y) / 2 for above, below in pairwise(group_rows(strips))]
     return edges
+
+
+def _is_listing(strips: list[Strip]) -> bool:
+    """Whether most lines start afresh in several columns, and give a quantity."""
+    fresh = [s for s in strips if len(s.cells) > 2 and not any(p.text[0].islower() for p in s.cells.values())]
+    return sum(any(map(str.isdigit, strip.line.text)) for strip in fresh) >= max(3, 0.6 * len(strips))
 
 
 def _merge(
@@ -103,6 +115,7 @@ def _merge(
 ) -> dict[_Slot, list[Phrase]]:
     """Join the slots between which a rule is left out. Each cell is keyed by its top left slot."""
     cells: dict[_Slot, list[Phrase]] = {}
+    figures = [phrase.y for phrases in slots.values() for phrase in phrases if is_measure(phrase.text)]
     above: dict[tuple[int, int], _Slot] = {}
     for row, (top, bottom) in enumerate(pairwise(ys)):
         walls = {rule.at for rule in frame.verticals if rule.covers((top + bottom) / 2)}
@@ -112,7 +125,7 @@ def _merge(
             key = above.get((first, last))
             middle = (xs[first] + xs[last + 1]) / 2
             is_open = ceilings and not any(rule.covers(middle) for rule in ceilings)
-            if key is None or not is_open or _are_rows(cells[key], phrases):
+            if key is None or not is_open or _are_rows(cells[key], phrases, figures):
                 key = (row, first)
             cells.setdefault(key, []).extend(phrases)
             here[first, last] = key
@@ -137,12 +150,13 @@ def _across(
             yield start, stop - 1, phrases
 
 
-def _are_rows(upper: list[Phrase], lower: list[Phrase]) -> bool:
-    """Whether two texts with no rule between them are two cells all the same."""
+def _are_rows(upper: list[Phrase], lower: list[Phrase], figures: list[float]) -> bool:
+    """Whether two texts with no rule between them are two cells all the same. `figures` are the y of numbers."""
     if not upper or not lower or lower[0].words[0].turned:
         return False
-    far = lower[0].top - upper[-1].bottom > 0.45 * lower[0].height and not lower[0].text[0].islower()
-    return far or (is_measure(upper[-1].text) and is_measure(lower[0].text))
+    last, first = upper[-1], lower[0]
+    records = all(any(abs(y - phrase.y) < 1 for y in figures) for phrase in (last, first))
+    return (records or first.top - last.bottom > 0.45 * first.height) and not first.text[0].islower()
 
 
 def _without_captions(table: Table) -> Table:

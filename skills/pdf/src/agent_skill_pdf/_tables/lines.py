@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
 from statistics import median
 
@@ -37,6 +37,12 @@ class Line(Box):
     phrases: list[Phrase]
     size: float
     led: bool
+    beside: list[Phrase] = field(default_factory=list)
+
+    @property
+    def alone(self) -> bool:
+        """Whether it is a single phrase, with no others half a line above or below it in the same row."""
+        return len(self.phrases) == 1 and not self.beside
 
     @property
     def text(self) -> str:

@@ -40,9 +40,11 @@ def group_rows(strips: list[Strip]) -> list[list[Strip]]:
             left, right = edges.get(column, (phrase.left, phrase.right))
             edges[column] = min(left, phrase.left), max(right, phrase.right)
     row_gap = _row_gap(strips)
+    first = min(edges)
+    indents = {round(b.cells[first].left) for a, b in pairwise(strips) if a.numbers & b.numbers and first in b.cells}
     rows = [[strips[0]]]
     for strip in strips[1:]:
-        if _continues(rows[-1], strip, row_gap, edges):
+        if _continues(rows[-1], strip, row_gap, edges, indents):
             rows[-1].append(strip)
         else:
             rows.append([strip])
@@ -59,7 +61,9 @@ def _row_gap(strips: list[Strip]) -> float:
     return median(b.line.top - a.line.bottom for a, b in sure or pairs) if pairs else 0
 
 
-def _continues(row: list[Strip], strip: Strip, row_gap: float, edges: dict[int, tuple[float, float]]) -> bool:
+def _continues(
+    row: list[Strip], strip: Strip, row_gap: float, edges: dict[int, tuple[float, float]], indents: set[int]
+) -> bool:
     above, size = row[-1], strip.line.size
     gap = strip.line.top - above.line.bottom
     filled = {column: phrase for earlier in row for column, phrase in earlier.cells.items()}
@@ -88,9 +92,16 @@ def _continues(row: list[Strip], strip: Strip, row_gap: float, edges: dict[int, 
         if both_full or (len(strip.cells) > 1 and strip.cells.keys() == filled.keys()):
             return not upper.text[0].islower() and _wraps(upper, lower, edges[first])
         return not upper.text.endswith(":")
-    # A long label that runs on to the line of its figures, or hangs below it, is indented there.
-    hangs = lower.left > upper.left + 0.3 * size and not upper.text.endswith(":")
-    return hangs and 1 in (len(filled), len(strip.cells)) and _wraps(upper, lower, edges[first])
+    neighbour = min((left for column, (left, _) in edges.items() if column != first), default=0)
+    room = edges[first][0], max(edges[first][1], neighbour - 6 * size)
+    if upper.text.endswith(":") or not _wraps(upper, lower, room):
+        return False
+    # A long label runs on to the line of its figures, or hangs indented below it.
+    hangs = lower.left > upper.left + 0.3 * size
+    if len(filled) == 1:
+        # A line indented as other rows are is the first under a heading.
+        return round(lower.left) not in indents if hangs else len(upper.words) > 3 and lower.left > upper.left - 1
+    return hangs and len(strip.cells) == 1
 
 
 def _wraps(upper: Phrase, lower: Phrase, edges: tuple[float, float]) -> bool:
