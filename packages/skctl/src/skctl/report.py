@@ -50,7 +50,9 @@ class Report:
         except OSError as error:
             # Any other exception would be reported as the skill's own failure.
             self._broken = error
-            raise asyncio.CancelledError from error
+            if task := asyncio.current_task():
+                task.cancel()
+            await asyncio.sleep(0)
 
     def finish(self, outcome: Outcome) -> int:
         """Print the outcome, and return the exit code."""
