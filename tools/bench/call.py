@@ -4,11 +4,10 @@ import asyncio
 from typing import Any
 
 from _measure import cpu_per_call, show, target
-from fastmcp import FastMCP
-from mcp.server import MCPServer
-
 from agent_skills_core import Effect, Input, Output, skill
 from agent_skills_runtime import BlockingRuntime, Runtime
+from fastmcp import FastMCP
+from mcp.server import MCPServer
 
 
 class Order(Input):
