@@ -38,8 +38,12 @@ def find_columns(rows: list[list[Phrase]]) -> list[Column]:
     columns.sort(key=lambda column: column.left)
     while false := [pair for pair in pairwise(columns) if _are_one(*pair, wide)]:
         first, second = min(false, key=lambda pair: pair[1].left - pair[0].right)
-        first.right, first.lines = second.right, first.lines | second.lines
-        columns.remove(second)
+        lesser, greater = sorted((first, second), key=lambda column: len(column.lines))
+        # A lone heading between two columns says nothing about where either ends.
+        if len(lesser.lines) > 1 or len(greater.lines) < 3:
+            greater.left, greater.right = first.left, second.right
+        greater.lines |= lesser.lines
+        columns.remove(lesser)
     return columns
 
 

@@ -115,7 +115,7 @@ def _merge(
 ) -> dict[_Slot, list[Phrase]]:
     """Join the slots between which a rule is left out. Each cell is keyed by its top left slot."""
     cells: dict[_Slot, list[Phrase]] = {}
-    figures = [phrase.y for phrases in slots.values() for phrase in phrases if is_measure(phrase.text)]
+    figures = {round(phrase.y) for phrases in slots.values() for phrase in phrases if is_measure(phrase.text)}
     above: dict[tuple[int, int], _Slot] = {}
     for row, (top, bottom) in enumerate(pairwise(ys)):
         walls = {rule.at for rule in frame.verticals if rule.covers((top + bottom) / 2)}
@@ -150,12 +150,12 @@ def _across(
             yield start, stop - 1, phrases
 
 
-def _are_rows(upper: list[Phrase], lower: list[Phrase], figures: list[float]) -> bool:
+def _are_rows(upper: list[Phrase], lower: list[Phrase], figures: set[int]) -> bool:
     """Whether two texts with no rule between them are two cells all the same. `figures` are the y of numbers."""
     if not upper or not lower or lower[0].words[0].turned:
         return False
     last, first = upper[-1], lower[0]
-    records = all(any(abs(y - phrase.y) < 1 for y in figures) for phrase in (last, first))
+    records = round(last.y) in figures and round(first.y) in figures
     return (records or first.top - last.bottom > 0.45 * first.height) and not first.text[0].islower()
 
 
