@@ -1,0 +1,1 @@
+"""Scaffold, check, test and build packages of skills."""

@@ -1,0 +1,1 @@
+"""skill-repo: the graph, affected packages, contract gate and releases of a monorepo of skills."""
