@@ -3,6 +3,7 @@
 import configparser
 import json
 import re
+import shutil
 import tempfile
 import tomllib
 from fnmatch import fnmatch
@@ -21,6 +22,7 @@ MEMBERS = sorted(
 )
 BENCHMARKS = ROOT / "tools" / "bench"
 LEAST_COVERAGE = 90
+UV_RUN = ("uv", "run", "--all-packages", "--all-extras")
 
 nox.options.default_venv_backend = "none"
 
@@ -28,19 +30,49 @@ nox.options.default_venv_backend = "none"
 @nox.session
 def tests(session: nox.Session) -> None:
     """Run the tests, all or those in the folders given, and check each package's coverage."""
-    folders = [ROOT / argument for argument in session.posargs] or [ROOT]
-    covered = [member for member in MEMBERS if any((ROOT / member).is_relative_to(folder) for folder in folders)]
-    pytest = ["pytest", "--numprocesses=2", "--dist=worksteal", *session.posargs]
-    if not covered:
-        run(session, *pytest)
-        return
-    with tempfile.TemporaryDirectory() as scratch:
-        session.env["COVERAGE_FILE"] = f"{scratch}/coverage"
-        # With --source, every subprocess would walk the source tree as it exits.
-        include = ",".join(f"{ROOT / member}/src/*" for member in covered)
-        run(session, "coverage", "run", f"--include={include}", "-m", *pytest)
-        run(session, "coverage", "combine", "--quiet")
-        check_coverage(session, covered, Path(scratch, "report.json"))
+    run_tests(session, session.posargs)
+
+
+@nox.session(default=False)
+def affected(session: nox.Session) -> None:
+    """Test only the members affected since the merge base with the branch given, or with main."""
+    base = session.posargs[0] if session.posargs else "main"
+    report = session.run(*UV_RUN, "skill-repo", "affected", f"--base={base}", "--json", silent=True, stderr=None)
+    if folders := list(json.loads(str(report))["folders"].values()):
+        run_tests(session, folders)
+    else:
+        session.log("No member is affected.")
+
+
+@nox.session
+def check(session: nox.Session) -> None:
+    """Check dependencies, imports, manifests and the contract gate."""
+    run(session, "skill-repo", "check")
+
+
+@nox.session(default=False)
+def smoke(session: nox.Session) -> None:
+    """Install wheels alone at their lowest dependencies and call them: all, those named, or `--base REF`."""
+    run(session, "skill-repo", "smoke", *session.posargs)
+
+
+@nox.session(default=False)
+def audit(session: nox.Session) -> None:
+    """Look up the pinned dependencies in a database of known vulnerabilities. Needs the internet."""
+    session.run("uv", "audit", *session.posargs)
+
+
+@nox.session(default=False)
+def workflows(session: nox.Session) -> None:
+    """Check the GitHub workflows with zizmor and actionlint. actionlint comes from PATH, or else from conda-forge."""
+    session.run("uv", "tool", "run", "--quiet", "zizmor>=1,<2", "--offline", ".github")
+    prefix = ROOT / ".nox" / "actionlint"
+    actionlint = shutil.which("actionlint") or shutil.which("actionlint", path=prefix / "bin")
+    if not actionlint:
+        if not shutil.which("micromamba"):
+            session.skip("zizmor passed. To run actionlint too, put it or micromamba on PATH.")
+        session.run("micromamba", "create", "--quiet", "--yes", "-p", str(prefix), "-c", "conda-forge", "actionlint")
+    session.run(actionlint or str(prefix / "bin" / "actionlint"))
 
 
 @nox.session
@@ -114,7 +146,24 @@ def bench(session: nox.Session) -> None:
 def run(session: nox.Session, *command: str) -> None:
     """Run a command in the workspace's environment, with every member and extra installed."""
     session.log(" ".join(command[:2]))
-    session.run("uv", "run", "--all-packages", "--all-extras", *command, log=False)
+    session.run(*UV_RUN, *command, log=False)
+
+
+def run_tests(session: nox.Session, arguments: list[str]) -> None:
+    """Run pytest, and check the coverage of the members that lie within its arguments."""
+    folders = [ROOT / argument for argument in arguments] or [ROOT]
+    covered = [member for member in MEMBERS if any((ROOT / member).is_relative_to(folder) for folder in folders)]
+    pytest = ["pytest", "--numprocesses=2", "--dist=worksteal", *arguments]
+    if not covered:
+        run(session, *pytest)
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        session.env["COVERAGE_FILE"] = f"{scratch}/coverage"
+        # With --source, every subprocess would walk the source tree as it exits.
+        include = ",".join(f"{ROOT / member}/src/*" for member in covered)
+        run(session, "coverage", "run", f"--include={include}", "-m", *pytest)
+        run(session, "coverage", "combine", "--quiet")
+        check_coverage(session, covered, Path(scratch, "report.json"))
 
 
 def source_files(member: str) -> list[Path]:

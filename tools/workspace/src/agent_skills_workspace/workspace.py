@@ -16,6 +16,7 @@ from packaging.utils import canonicalize_name
 from agent_skills_workspace.errors import RepoError
 
 PYPROJECT = "pyproject.toml"
+_NOT_SHIPPED = ("test", "tests", "docs", "examples", "scripts", "tools", "benchmarks")
 
 
 def parse_toml(text: str, origin: object) -> dict[str, Any]:
@@ -97,6 +98,19 @@ class Member:
         default = "src" if (self.folder / "src").is_dir() else ""
         return self.folder / str(uv_table(self.project).get("build-backend", {}).get("module-root", default))
 
+    @cached_property
+    def modules(self) -> dict[str, Path]:
+        """The file or folder of each top-level module that it ships."""
+        named = uv_table(self.project).get("build-backend", {}).get("module-name", [])
+        expected = [self.name.replace("-", "_"), *self.skill_modules, *([named] if isinstance(named, str) else named)]
+        tops = {module.partition(".")[0] for module in expected}
+        code = [path for path in sorted(self.source_root.glob("*")) if path.suffix == ".py" or path.is_dir()]
+        if self.source_root == self.folder:  # A flat layout keeps its tests and scripts beside the code.
+            packages = [path for path in code if (path / "__init__.py").is_file() and path.name not in _NOT_SHIPPED]
+            code = [path for path in code if path.stem in tops] or packages
+        code = [path for path in code if path.is_file() or any(path.rglob("*.py"))]
+        return {path.stem: path for path in code if path.name.removesuffix(".py").isidentifier()}
+
     @property
     def manifests(self) -> tuple[Path, ...]:
         """Where the `skill.json` of each of `skill_modules` belongs, whether or not it is there."""
@@ -138,6 +152,11 @@ class Workspace:
                 users.setdefault(sibling, set()).add(member.name)
         start = set(names)
         return reachable(start, users) - start
+
+    def with_dependencies(self, name: str) -> list[Member]:
+        """A member and the members that it depends on, directly or not."""
+        edges = {member.name: set(member.siblings) for member in self.members.values()}
+        return [self.members[each] for each in sorted(reachable([name], edges))]
 
     def in_order(self) -> list[Member]:
         """Every member, each after the ones it depends on."""
@@ -191,9 +210,4 @@ def _root_ships_code(root: Path, project: dict[str, Any]) -> bool:
     if "name" not in project.get("project", {}):
         return False
     member = Member(canonicalize_name(project["project"]["name"]), root, ".", project, frozenset())
-    if not member.is_package:
-        return False
-    module = member.source_root / member.name.replace("-", "_")
-    named = "module-name" in uv_table(project).get("build-backend", {})
-    in_src = any(root.glob("src/*/__init__.py"))
-    return bool(member.skill_modules) or named or in_src or module.is_dir() or module.with_suffix(".py").is_file()
+    return member.is_package and bool(member.modules)
