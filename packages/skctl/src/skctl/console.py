@@ -24,6 +24,11 @@ class Console:
         self._status = False
 
     @property
+    def descriptor(self) -> int:
+        """Where results go, for a child process to write its own."""
+        return self._out
+
+    @property
     def width(self) -> int | None:
         """The columns of the terminal that shows results, if one does."""
         return _columns(self._out)

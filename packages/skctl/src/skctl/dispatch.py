@@ -14,6 +14,10 @@ COMMANDS = {
     "show": "Describe a skill: its input, output, settings and examples.",
     "run": "Call a skill.",
     "doctor": "Check the configuration and every package.",
+    "init": "Make a new package of skills, or a workspace.",
+    "check": "Check packages: manifests, descriptions, examples and schemas.",
+    "test": "Run the examples and cases of packages.",
+    "build": "Check packages and build their wheels.",
 }
 """Each name is a module of `skctl.commands`."""
 

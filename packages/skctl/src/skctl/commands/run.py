@@ -1,6 +1,6 @@
 """`skctl run`."""
 
-from argparse import Namespace
+from argparse import SUPPRESS, Namespace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from skctl.options import Parser, seconds
 from skctl.progress import ProgressBar
 from skctl.report import Report
 from skctl.shapes import Shape
+from skctl.watch import REPEATED, refuse_unrepeatable, watch
 
 
 def main(parser: Parser, argv: list[str], console: Console) -> int:
@@ -36,6 +37,10 @@ def main(parser: Parser, argv: list[str], console: Console) -> int:
         name = options.name
         runtime = open_runtime(options, console, approve=approve)
         spec = runtime.describe(name).spec
+        if options.watch and {"-h", "--help"}.isdisjoint(argv):
+            refuse_unrepeatable(spec, options)
+            if not options.repeated_by_watch:
+                return watch(runtime, options, argv, console)
         options, arguments = _read_call(parser, argv, spec)
         report = Report(console, options, spec, runtime.files)
     except (CommandError, SkillError) as error:
@@ -59,6 +64,8 @@ def _add_options(parser: Parser) -> None:
     add("--timeout", type=seconds, metavar="SECONDS", help="The deadline for the whole call.")
     add("--idempotency-key", metavar="KEY", help="A repeat with this key returns the first outcome.")
     add("--yes", action="store_true", help="Approve the call, if it needs approval.")
+    add("--watch", action="store_true", help="Run again whenever the package's source or the config changes.")
+    add(REPEATED, action="store_true", help=SUPPRESS)
 
 
 def _read_call(parser: Parser, argv: list[str], spec: SkillSpec) -> tuple[Namespace, Any]:
@@ -72,6 +79,8 @@ def _read_call(parser: Parser, argv: list[str], spec: SkillSpec) -> tuple[Namesp
     takes_input = shape.fields or spec.input_schema.get("additionalProperties", True)
     if source is None and not given and takes_input and stdin_is_piped():
         source = "-"
+    if source == "-" and options.watch:
+        raise CommandError("--watch cannot read stdin again. Give the arguments as flags, or with --input @FILE.")
     return options, with_files(({} if source is None else read_input(source)) | given, shape)
 
 
