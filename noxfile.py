@@ -29,8 +29,10 @@ nox.options.default_venv_backend = "none"
 
 @nox.session
 def tests(session: nox.Session) -> None:
-    """Run the tests, all or those in the folders given, and check each package's coverage."""
-    run_tests(session, session.posargs)
+    """Run the tests, all or those of the folders or members given, and check each package's coverage."""
+    projects = {member: tomllib.loads((ROOT / member / "pyproject.toml").read_text("utf-8")) for member in MEMBERS}
+    folders = {project["project"]["name"]: member for member, project in projects.items()}
+    run_tests(session, [folders.get(argument, argument) for argument in session.posargs])
 
 
 @nox.session(default=False)
