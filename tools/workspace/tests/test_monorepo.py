@@ -9,7 +9,6 @@ import zipfile
 from pathlib import Path
 
 import pytest
-
 from agent_skills_workspace.cli import main
 from agent_skills_workspace.workspace import Workspace
 
