@@ -31,8 +31,17 @@ class Smoke:
         python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
         self._run(
             "installing it at its lowest direct dependencies",
-            *("uv", "pip", "install", "--quiet", "--python", python, "--resolution=lowest-direct", *self._indexes()),
-            *("--requirements", folder / "wanted.txt", "--constraints", folder / "wheels.txt"),
+            *(
+                "uv",
+                "pip",
+                "install",
+                "--quiet",
+                "--python",
+                str(python),
+                "--resolution=lowest-direct",
+                *self._indexes(),
+            ),
+            *(f"--requirements={folder}/wanted.txt", f"--constraints={folder}/wheels.txt"),
         )
         probe = Path(__file__).with_name("probe.py")
         return self._run("calling it", python, "-I", probe, member.name).strip().rpartition("\n")[2]

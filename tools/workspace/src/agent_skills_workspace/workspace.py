@@ -195,7 +195,7 @@ def _read_members(root: Path, project: dict[str, Any]) -> dict[str, Member]:
     for folder, parsed in projects.items():
         if "name" not in parsed.get("project", {}):
             raise RepoError(f"{folder}/{PYPROJECT} has no [project] name. Add one, or exclude it from the workspace.")
-        name = canonicalize_name(parsed["project"]["name"])
+        name: str = canonicalize_name(parsed["project"]["name"])
         if places.setdefault(name, folder) != folder:
             raise RepoError(f"Both {places[name]} and {folder} are named {name}. Rename one.")
     members = {}
