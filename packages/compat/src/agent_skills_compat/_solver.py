@@ -56,7 +56,9 @@ class Solver:
         if any(node.op == "not" and node.parts[0] in goal for node in nodes):
             return EMPTY
         self._assumed[goal], before = False, len(self._known)
-        found = self.first(self._expand(kind, [(node, True) for node in nodes], {}) for kind in KINDS)
+        # Null keeps an inner value small, but as a whole witness it reads like none.
+        kinds = ("null", *KINDS[:-1]) if len(self._assumed) > 1 else KINDS
+        found = self.first(self._expand(kind, [(node, True) for node in nodes], {}) for kind in kinds)
         if self._assumed.pop(goal) and found is not EMPTY:
             for later in list(self._known)[before:]:
                 if isinstance(self._known[later], NoValue):

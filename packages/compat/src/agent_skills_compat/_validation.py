@@ -2,6 +2,8 @@
 
 from typing import Any
 
+_MOST_PARTS = 250_000
+
 
 def has_format(text: str, name: str) -> bool | None:
     """Whether the text has the format, or None if no check for it exists."""
@@ -25,6 +27,11 @@ def separates(value: Any, source: Any, target: Any) -> bool:
         checker = Draft202012Validator.FORMAT_CHECKER
         return Draft202012Validator(schema, format_checker=checker, registry=Registry()).is_valid(value)
 
+    parts = [value]
+    for part in parts:  # Parts are shared, so a value that was quick to build can be vast.
+        parts += part.values() if isinstance(part, dict) else part if isinstance(part, list) else ()
+        if len(parts) > _MOST_PARTS:
+            return False
     try:
         return accepts(source) and not accepts(target)
     except (Unresolvable, UnknownType, RecursionError, re.error, AttributeError, TypeError):
