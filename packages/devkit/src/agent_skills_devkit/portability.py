@@ -16,7 +16,7 @@ _FIELD_NAME = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
 
 def portability(skill: str, schema: Schema) -> Iterator[Finding]:
     """Errors for what a provider refuses, and notes for what only its strict mode does."""
-    roots = branches(schema, schema) if "$ref" in schema else [schema]
+    roots = list(branches(schema, schema)) if "$ref" in schema else [schema]
     if len(roots) != 1 or any(key in roots[0] for key in _UNIONS) or roots[0].get("type") != "object":
         advice = "Use one model with optional fields, and check the rule in a validator."
         yield Finding("provider", skill, f"the input must be one object, with no union at its root. {advice}")
