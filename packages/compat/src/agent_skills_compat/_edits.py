@@ -90,7 +90,7 @@ def edits(old_root: Any, new_root: Any) -> Iterator[Edit]:
                 {"properties": dict.fromkeys(s.get("properties", ()), True)} | {k: s[k] for k in changed if k in s}
                 for s in (old, new)
             ]
-            yield Edit(steps, " ".join(_sentence(k, old, new) for k in changed), "rule", *rules)
+            yield Edit(steps, " ".join(_sentence(k, old, new) for k in changed), "rule", rules[0], rules[1])
 
 
 def _field_edits(steps: tuple[Step, ...], old: Any, new: Any, fields: list[dict[str, Any]]) -> Iterator[Edit]:

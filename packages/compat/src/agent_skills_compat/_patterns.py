@@ -50,7 +50,8 @@ class Automaton:
         letters: dict[tuple[bool, ...], str] = {}
         for letter in _ALPHABET + extra:
             letters.setdefault(tuple(bool(test.match(letter)) for test in tests), letter)
-        queue, seen = deque([(self._join("and", states), "")]), set()
+        queue = deque([(self._join("and", states), "")])
+        seen: set[tuple[int, int]] = set()
         while queue:
             state, text = queue.popleft()
             if len(text) >= least and self._move(state, "", not text) == self._yes:

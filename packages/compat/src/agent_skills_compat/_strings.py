@@ -117,6 +117,7 @@ def _guesses(solver: "Solver", plan: _Plan) -> Iterator[Any]:
             yield automaton.shortest(states, size, plan.most)
     for sample in _SAMPLES:
         yield sample.ljust(size, "a")
-    yield "2000-01-01T00:00:00.0".ljust(size, "0") + "Z"
+    for head, tail in (("2000-01-01T00:00:00.0", "Z"), ("00:00:00.0", "Z"), ("P1", "D")):
+        yield head.ljust(size - 1, "0") + tail
     yield from (f"2000-01-{day:02}" for day in range(2, 29))
     yield from (sample.replace("0", digit, 1) for sample in _SAMPLES for digit in "12" if "0" in sample)
