@@ -79,7 +79,7 @@ def _edits(plan: Plan, texts: dict[Tag, str]) -> dict[Path, str]:
         document = tomlkit.parse(before)
         follow(document, versions)
         if step := due.get(folder):
-            document["project"]["version"] = str(step.next)  # type: ignore[index]
+            document["project"]["version"] = str(step.next)
             changelog = folder / "CHANGELOG.md"
             edits[changelog] = with_entry(_read(changelog), step, texts[step.tag], today)
         if (after := document.as_string()) != before:
