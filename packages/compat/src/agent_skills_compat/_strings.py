@@ -19,7 +19,21 @@ _HINTS = (None, "password", "binary", "path")  # Formats that refuse no string.
 _WIDER = {"uri": "uri-reference", "email": "idn-email"}
 _LENGTHS = {"date": (10, 10), "ipv4": (7, 15), "uuid": (36, math.inf), "date-time": (20, math.inf)}
 _SAMPLES = (
-    *("a", "zz", "0", "A", " ", "(", "2000-01-01", "2000-01-01T00:00:00Z", "00:00:00Z", "P1D", "192.0.2.1", "::1"),
+    *(
+        "a",
+        "zz",
+        "0",
+        "A",
+        " ",
+        "(",
+        "2000-01-01",
+        "2000-01-01T00:00:00Z",
+        "00:00:00Z",
+        "P1D",
+        "PT0.5S",
+        "192.0.2.1",
+        "::1",
+    ),
     *("a@example.com", "https://example.com/", "a:", "@", "/a", "00000000-0000-4000-8000-000000000000"),
 )
 
