@@ -190,3 +190,15 @@ def test_watch_follows_edits_and_never_repeats_a_write(package, edit):
             assert "--dry-run" in shown()
         finally:
             run.terminate()
+
+
+def test_settings_come_from_the_config_then_the_environment(package, edit, monkeypatch):
+    edit("Output, skill", "Output, Settings, skill")
+    edit("class Request", "class Style(Settings):\n    word: str\n\n\nclass Request")
+    edit("request: Request", "request: Request, *, style: Style")
+    edit('f"Hello', 'f"{style.word}')
+    (package / "skills.toml").write_text('[package.demo]\nsettings = { word = "Hello" }')
+    [project] = find_projects(package)
+    assert run_cases(project)[0].status == "passed"
+    monkeypatch.setenv("SKILL_DEMO_WORD", "Howdy")
+    assert "Howdy, Ada" in str(run_cases(project)[0])

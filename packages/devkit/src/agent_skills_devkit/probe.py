@@ -59,7 +59,7 @@ def serve() -> None:
     """The child's side. It answers twice: after the import, and after the work."""
     project, module, work = pickle.load(sys.stdin.buffer)
     sys.path[:0] = map(str, project.import_roots)
-    with open(os.dup(1), "wb") as parent:
+    with os.fdopen(os.dup(1), "wb") as parent:
         os.dup2(2, 1)
         sys.stdout = sys.stderr
 
