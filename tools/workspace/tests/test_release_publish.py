@@ -156,3 +156,7 @@ async def test_email_goes_from_a_commit_to_an_inbox(tmp_path, monkeypatch, index
     repo.commit("feat(email)!: say that it breaks", f"{EMAIL}/message.py")
     repo.run("release")
     assert "label" in repo.read("skills/email/CHANGELOG.md").partition("### Migration guide")[2].partition("\n## ")[0]
+
+    repo.replace(f"{EMAIL}/message.py", "label: list[str]", "label: list[int]")
+    repo.commit("fix(email): leave the manifest behind")
+    assert "out of date" in repo.run("release", code=1)

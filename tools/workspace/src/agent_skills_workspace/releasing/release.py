@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 
 import tomlkit
 
+from agent_skills_workspace.checks import structure_failures
 from agent_skills_workspace.errors import RepoError
 from agent_skills_workspace.git import git
 from agent_skills_workspace.releasing.changelog import notes, with_entry
@@ -25,8 +26,9 @@ def release(workspace: Workspace, *, push: bool) -> list[Tag]:
     branch = git(root, "branch", "--show-current")
     _require_ready(plan, branch, push=push)
     verdicts = judge(plan)
-    if blocked := failures(verdicts):
-        raise RepoError("The contract gate blocks this release.\n\n" + "\n\n".join(blocked))
+    # The gate reads manifests, so one that is out of step with its code would hide a break.
+    if blocked := [*(structure_failures(workspace) if plan.due else []), *failures(verdicts)]:
+        raise RepoError("These failures block the release.\n\n" + "\n\n".join(blocked))
     texts = {step.tag: notes(step, verdicts[step.member.name].guide) for step in plan.due}
     tags = [*(plan.tags.unpushed if push else []), *texts]
     with ExitStack() as undo:
