@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 import tomllib
@@ -38,6 +39,16 @@ def test_a_new_workspace_passes_untouched(tmp_path):
     python(root, "ruff", "check")
     python(root, "ruff", "format", "--check")
     python(root, "pytest", "-o", "pythonpath=skills/acme/src skills/my-api/src")
+
+
+def test_a_workspace_tests_a_library_that_holds_no_skill(tmp_path, monkeypatch):
+    root = create_workspace("acme", tmp_path)
+    (root / "skills/shared").mkdir()
+    (root / "skills/shared/pyproject.toml").write_text('[project]\nname = "acme-shared"\nversion = "1.0.0"\n')
+    monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
+    python(root, "nox", "-s", "tests", "--", "acme-shared")
+    (root / "skills/shared/test_shared.py").write_text("def test_fails():\n    assert False\n")
+    assert "1 failed" in python(root, "nox", "-s", "tests", "--", "skills/shared", code=1)
 
 
 def test_init_refuses_and_leaves_nothing(package):
