@@ -8,7 +8,7 @@ from uuid import UUID
 import pytest
 from agent_skills_compat import compare, fits
 from jsonschema import Draft202012Validator
-from pydantic import AnyUrl, BaseModel, Field, TypeAdapter
+from pydantic import UUID4, AnyUrl, BaseModel, Field, Json, TypeAdapter
 
 
 class Cat(BaseModel):
@@ -136,3 +136,22 @@ def test_bad_arguments_are_named():
         compare("{}", {})
     with pytest.raises(ValueError, match="not a valid JSON Schema"):
         compare({}, {"properties": 3})
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "breaking"),
+    [
+        (Json[list[int]], Json[list[str]], None),
+        (str, Json[int], None),
+        (Json[int] | None, Json[str] | None, None),
+        (Json[int], Json[float], False),
+        (Json[int], str, False),
+        (tuple[Json[Dog], int], tuple[Json[Dog], float], False),
+    ],
+)
+def test_json_inside_a_string_may_only_widen(old, new, breaking):
+    assert compare(TypeAdapter(old).json_schema(), TypeAdapter(new).json_schema()).breaking is breaking
+
+
+def test_a_versioned_uuid_is_still_a_uuid():
+    assert compare(TypeAdapter(UUID).json_schema(), TypeAdapter(UUID4).json_schema(), "output").breaking is False

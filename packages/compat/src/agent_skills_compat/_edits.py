@@ -13,7 +13,7 @@ _RULES = (
     *("prefixItems", "items", "additionalProperties", "patternProperties", "propertyNames", "dependentRequired"),
     *("dependentSchemas", "minContains", "maxContains", *UNMODELLED),
 )
-_STRUCTURE = ("properties", "required", "$defs", "definitions", "default")
+_STRUCTURE = ("properties", "required", "$defs", "definitions", "default", "contentSchema")
 
 Step = tuple[str, Any]
 """A keyword that leads into a value, and the field's name or the item's position if it has one."""
@@ -29,6 +29,8 @@ class Edit:
     old: Any = True
     new: Any = True
     field: str | None = None
+    embedded: bool = False
+    """Then `old` and `new` describe the JSON inside a string, and are None where it is plain text."""
 
     @property
     def path(self) -> str:
@@ -60,6 +62,9 @@ def edits(old_root: Any, new_root: Any) -> Iterator[Edit]:
         old, new = _inline(before, old_root), _inline(after, new_root)
         if not same(old.get("default", "none"), new.get("default", "none")):
             yield Edit(steps, _sentence("default", old, new), "default")
+        if "contentSchema" in old or "contentSchema" in new:
+            inner = old.get("contentSchema"), new.get("contentSchema")
+            yield Edit(steps, "The JSON that the string holds changed.", "rule", *inner, embedded=True)
         notes = [k for k in sorted({*old, *new} - {*_RULES, *_STRUCTURE}) if old.get(k) != new.get(k)]
         if notes:
             yield Edit(steps, f"The {' and '.join(notes)} changed.", "wording")

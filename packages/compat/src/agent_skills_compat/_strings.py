@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _LONGEST = 20_000_000
 _HINTS = (None, "password", "binary", "path")  # Formats that refuse no string.
-_WIDER = {"uri": "uri-reference", "email": "idn-email"}
+_WIDER = {"uri": "uri-reference", "email": "idn-email", **{f"uuid{version}": "uuid" for version in range(1, 9)}}
 _LENGTHS = {"date": (10, 10), "ipv4": (7, 15), "uuid": (36, math.inf), "date-time": (20, math.inf)}
 _SAMPLES = (
     *(

@@ -75,6 +75,17 @@ def _compare(
     breaking, witness = judge(refused)
     changes = []
     for edit in found:
+        if edit.embedded:
+            # jsonschema never looks inside a string, so no witness can be verified.
+            given, wanted = (edit.new, edit.old) if backward else (edit.old, edit.new)
+            if wanted is not None and (
+                given is None
+                or solver.attempt(source.read(given), solver.make.negate(target.read(wanted))) is not EMPTY
+            ):
+                changes.append(Change(edit.path, edit.message, None))
+            elif not same(given, wanted):
+                changes.append(Change(edit.path, edit.message, False))
+            continue
         verdict: tuple[bool | None, Any] = (False, None)
         if breaking is not False and edit.kind in ("rule", "removed"):
             fault = solver.make.negate(target.read(edit.old if backward else edit.new))
@@ -82,6 +93,8 @@ def _compare(
         changes.append(Change(edit.path, edit.message, *verdict, edit.kind))
         if verdict[0] and not breaking:
             breaking, witness = verdict
+    if breaking is False and any(change.breaking is None for change in changes):
+        breaking = None
     if breaking is not False and not any(change.breaking is breaking for change in changes):
         message = "Some values no longer fit." if breaking else "Whether every value still fits cannot be decided."
         changes.append(Change("$", message, breaking, witness))
