@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+import sysconfig
 import tomllib
 from types import SimpleNamespace
 
@@ -45,7 +46,7 @@ def test_a_workspace_tests_a_library_that_holds_no_skill(tmp_path, monkeypatch):
     root = create_workspace("acme", tmp_path)
     (root / "skills/shared").mkdir()
     (root / "skills/shared/pyproject.toml").write_text('[project]\nname = "acme-shared"\nversion = "1.0.0"\n')
-    monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
+    monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
     python(root, "nox", "-s", "tests", "--", "acme-shared")
     (root / "skills/shared/test_shared.py").write_text("def test_fails():\n    assert False\n")
     assert "1 failed" in python(root, "nox", "-s", "tests", "--", "skills/shared", code=1)
