@@ -11,6 +11,25 @@ from agent_skills_workspace.workspace import Member, Workspace, name_of, uv_tabl
 STEP_SECONDS = 600
 
 
+def sourced(workspace: Workspace, members: list[Member]) -> list[str]:
+    """A requirement for each path, URL and git source. On an index, those names may be a stranger's."""
+    found = {}
+    for folder, project in [(workspace.root, workspace.project), *((each.folder, each.project) for each in members)]:
+        for name, source in uv_table(project).get("sources", {}).items():
+            if name_of(name) in workspace.members or not isinstance(source, dict):
+                continue
+            if "path" in source:
+                url = (folder / source["path"]).resolve().as_uri()
+            elif "git" in source:
+                ref = source.get("rev") or source.get("tag") or source.get("branch")
+                url = f"git+{source['git'].removeprefix('git+')}" + (f"@{ref}" if ref else "")
+            elif not (url := source.get("url", "")):
+                continue
+            inside = f"#subdirectory={source['subdirectory']}" if "subdirectory" in source else ""
+            found[name_of(name)] = f"{name} @ {url}{inside}"
+    return list(found.values())
+
+
 class Smoke:
     """Builds wheels, each once, and tries them in environments under `scratch`."""
 
@@ -21,7 +40,8 @@ class Smoke:
     def test(self, member: Member) -> str:
         """Say what was run, or raise `RepoError` with the output of the step that failed."""
         # Constraints tie each sibling to its wheel, so no index is asked for that name, and install none by themselves.
-        wheels = [self._wheel(each) for each in self._workspace.with_dependencies(member.name)]
+        needed = list(self._workspace.with_dependencies(member.name))
+        wheels = [*map(self._wheel, needed), *sourced(self._workspace, needed)]
         # Only what is named here counts as direct, and so gets its lowest version.
         direct = [line for line in member.project["project"].get("dependencies", []) if self._is_foreign(line)]
         folder = self._scratch / "environments" / member.name
