@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from agent_skills_core import Effect, Example, Input, Output, skill
-from agent_skills_core.loading import import_path, skills_in
+from agent_skills_core.loading import Sources, skills_in
 from agent_skills_core.manifest import Manifest, ManifestError, build_manifest, manifest_path, manifest_schema
 from agent_skills_core.testing import Harness, check_examples, check_manifest, mismatch
 from jsonschema import Draft202012Validator
@@ -84,12 +84,16 @@ def test_unusable_manifest_says_why(package, tmp_path):
 def test_path_package_is_reloaded_after_an_edit_and_refuses_a_clash(tmp_path):
     (tmp_path / "a.py").write_text(SOURCE, "utf-8")
     (tmp_path / "test_a.py").write_text("raise SystemExit")
-    assert list(skills_in(*import_path(tmp_path))) == list(skills_in(*import_path(tmp_path))) == ["pages"]
+    assert (
+        list(skills_in(*Sources.read(tmp_path).modules()))
+        == list(skills_in(*Sources.read(tmp_path).modules()))
+        == ["pages"]
+    )
     (tmp_path / "a.py").write_text(SOURCE.replace("def pages", "def sheet"), "utf-8")
-    assert list(skills_in(*import_path(tmp_path / "a.py"))) == ["sheet"]
+    assert list(skills_in(*Sources.read(tmp_path / "a.py").modules())) == ["sheet"]
     (tmp_path / "b.py").write_bytes((tmp_path / "a.py").read_bytes())
     with pytest.raises(TypeError, match="two skills"):
-        skills_in(*import_path(tmp_path))
+        skills_in(*Sources.read(tmp_path).modules())
 
 
 class Number(Input):

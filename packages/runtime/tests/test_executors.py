@@ -13,7 +13,10 @@ from agent_skills_runtime import Runtime
 SAMPLE = Path(__file__).parent / "sample" / "skills.py"
 
 
-@pytest.fixture(params=[{"isolation": "none"}], ids=lambda section: section["isolation"])
+@pytest.fixture(
+    params=[{"isolation": "none"}, {"isolation": "process", "env": ["COVERAGE_PROCESS_CONFIG"]}],
+    ids=lambda section: section["isolation"],
+)
 async def runtime(request, tmp_path):
     (tmp_path / "token").write_bytes(b"\xef\xbb\xbfhunter22\r\n")
     (tmp_path / "data").mkdir()

@@ -5,6 +5,7 @@ from agent_skills_core.decorator import skill
 from agent_skills_core.definition import Skill
 from agent_skills_core.errors import ErrorKind, SkillError
 from agent_skills_core.file import File
+from agent_skills_core.health import health_check
 from agent_skills_core.models import Input, Items, Output, Settings
 from agent_skills_core.signature import Provide
 from agent_skills_core.spec import Effect, Example, Retry
@@ -23,5 +24,6 @@ __all__ = [
     "Skill",
     "SkillContext",
     "SkillError",
+    "health_check",
     "skill",
 ]

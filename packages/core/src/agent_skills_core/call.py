@@ -35,6 +35,8 @@ class Call:
     """The caller allows less time than the skill's own timeout."""
     on_progress: Callable[[Progress], None] | None = None
     on_item: Callable[[Any], Awaitable[None]] | None = None
+    traceparent: str | None = None
+    """The W3C trace context that the call belongs to."""
     typed: bool = False
     """The caller wants models rather than JSON values."""
 

@@ -137,6 +137,11 @@ class File:
 
 
 def _from_wire(value: Any, info: core_schema.ValidationInfo) -> File:
+    return file_from_json(value, info.context)
+
+
+def file_from_json(value: Any, call: object) -> File:
+    """The file that a JSON value stands for. Only a `Call` can open a ref or a path. Raises `ValueError`."""
     if isinstance(value, File):
         return value
     given = {k: v for k, v in value.items() if v is not None and k != "size"} if isinstance(value, dict) else {}
@@ -154,7 +159,6 @@ def _from_wire(value: Any, info: core_schema.ValidationInfo) -> File:
         except ValueError:
             raise ValueError("the file's base64 is not valid") from None
         return File(name, data)
-    call = info.context
     if not isinstance(call, Call):
         raise ValueError(f"only a runtime can open a file's {form}; in Python use File.from_path")
     file = call.files.open_ref(content, call.caller) if form == "ref" else call.files.open_path(content)
@@ -164,11 +168,21 @@ def _from_wire(value: Any, info: core_schema.ValidationInfo) -> File:
 def _to_wire(file: Any, info: core_schema.SerializationInfo[Any]) -> dict[str, Any]:
     if not isinstance(file, File):  # A union then tries its next member.
         raise PydanticSerializationUnexpectedValue("expected a File")
-    wire: dict[str, Any] = {"name": file.name, "size": file.size}
     call = info.context
-    if isinstance(call, Call):
-        if call.typed and not call.stored:
-            return wire  # The caller gets the object itself.
-        if wire["size"] > INLINE_LIMIT and call.files.folder is not None:
-            return wire | {"ref": call.files.keep(file, call.caller, keyed=call.idempotency_key is not None)}
-    return wire | {"base64": base64.b64encode(file.read_bytes()).decode()}
+    if not isinstance(call, Call):
+        return inline(file)
+    # A typed caller gets the object itself.
+    return {"name": file.name, "size": file.size} if call.typed and not call.stored else file_to_json(file, call)
+
+
+def file_to_json(file: File, call: Call) -> dict[str, Any]:
+    """A result's file as a JSON caller gets it: inline if small, else stored under a reference."""
+    if file.size <= INLINE_LIMIT or call.files.folder is None:
+        return inline(file)
+    ref = call.files.keep(file, call.caller, keyed=call.idempotency_key is not None)
+    return {"name": file.name, "size": file.size, "ref": ref}
+
+
+def inline(file: File) -> dict[str, Any]:
+    """The file with its bytes in base64."""
+    return {"name": file.name, "size": file.size, "base64": base64.b64encode(file.read_bytes()).decode()}

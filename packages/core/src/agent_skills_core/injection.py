@@ -3,21 +3,18 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
-from urllib.parse import quote, quote_plus, unquote
 
 from pydantic import ValidationError
 
 from agent_skills_core.context import SkillContext
 from agent_skills_core.errors import ErrorKind, SkillError
 from agent_skills_core.models import Settings
+from agent_skills_core.redaction import Redactor
 from agent_skills_core.repair import repair
 from agent_skills_core.resources import Resources
 from agent_skills_core.signature import Need
 from agent_skills_core.validation import explain
 from agent_skills_core.values import SECRET_TYPES, leaves
-
-_URL_PASSWORD = re.compile(r"://[^/:@]*:([^/]+)@")
-_SHORTEST_SECRET = 4  # Masking anything shorter would shred ordinary words, and show where it occurs.
 
 
 def setting_variable(package: str, field: str) -> str:
@@ -39,7 +36,7 @@ class Injector:
         self._package = package
         self._read_settings = settings
         self._by_type = dict(overrides)
-        self._secrets: list[str] = []
+        self.redact = Redactor()
         for value in overrides.values():
             if isinstance(value, Settings):
                 self._learn_secrets(value)
@@ -69,12 +66,6 @@ class Injector:
                     self._settings(need.type)
                 self.check_settings(need.needs)
 
-    def redact(self, text: str) -> str:
-        """`text` with the package's secrets masked."""
-        for secret in self._secrets:
-            text = text.replace(secret, "***")
-        return text
-
     def _settings(self, model: type[Settings]) -> Settings:
         schema = model.model_json_schema()
         given = {key: value for key, value in self._read_settings().items() if key in schema["properties"]}
@@ -91,14 +82,7 @@ class Injector:
         return settings
 
     def _learn_secrets(self, settings: Settings) -> None:
-        found = set(self._secrets)
         secret: Any
         for secret in leaves(settings, SECRET_TYPES):
             value = secret.get_secret_value()
-            text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
-            # A driver may quote the password of a secret URL on its own.
-            passwords = _URL_PASSWORD.findall(text)
-            for part in (text, text.strip(), *passwords, *map(unquote, passwords)):
-                if len(part) >= _SHORTEST_SECRET:
-                    found |= {part, quote(part, safe=""), quote_plus(part), repr(part)[1:-1]}
-        self._secrets = sorted(found, key=len, reverse=True)
+            self.redact.learn(value.decode(errors="replace") if isinstance(value, bytes) else str(value))

@@ -1,14 +1,16 @@
-"""Imports a package of skills, by module name or from a file or folder."""
+"""Finds the skills in modules, and imports `path =` packages from a copy of their source."""
 
 import hashlib
 import importlib
 import importlib.machinery
 import importlib.util
+import os
 import sys
-from contextlib import suppress
-from pathlib import Path
+import weakref
+from collections.abc import Mapping
+from pathlib import Path, PurePosixPath
 from types import ModuleType
-from typing import Any
+from typing import Any, Self
 
 from agent_skills_core.definition import Skill
 
@@ -30,33 +32,77 @@ def source_files(path: Path) -> list[Path]:
     return [file for file in files if not any(part.startswith(".") for part in file.relative_to(path).parts)]
 
 
-def source_hash(path: Path) -> str:
-    """Changes whenever the code at `path` does."""
-    total = hashlib.sha256()
-    for file in source_files(path):
-        total.update(f"{file}\0".encode() + hashlib.sha256(file.read_bytes()).digest())
-    return total.hexdigest()[:32]
+class Sources:
+    """A file or folder of skills as it was when it was read. A later edit never reaches it, even in a new worker."""
+
+    def __init__(self, folder: str, files: Mapping[str, str], entries: list[str]) -> None:
+        self.folder = folder
+        self.files = files
+        self.entries = entries
+        self._name = f"agent_skills_path_{os.urandom(8).hex()}"
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        """A folder's skills are in its own files whose names start with neither `_` nor `test_`."""
+        folder = path if path.is_dir() else path.parent
+        paths = {file.relative_to(folder).as_posix(): file for file in source_files(path)}
+        files = {name: importlib.util.decode_source(file.read_bytes()) for name, file in paths.items()}
+        entries = [
+            file.stem for file in paths.values() if file == path or (file.parent == path and _holds_skills(file))
+        ]
+        return cls(str(folder), files, entries)
+
+    def to_json(self) -> dict[str, Any]:
+        """The arguments that make an equal object."""
+        return {"folder": self.folder, "files": self.files, "entries": self.entries}
+
+    def hash(self) -> str:
+        """Changes whenever the code does."""
+        return hashlib.sha256(repr(self.to_json()).encode()).hexdigest()[:32]
+
+    def modules(self) -> list[ModuleType]:
+        """Import the files as a package of their own, so they import each other with `from . import x`."""
+        if self._name not in sys.modules:
+            spec = importlib.machinery.ModuleSpec(self._name, None, is_package=True)
+            spec.submodule_search_locations = [self.folder]
+            sys.modules[self._name] = importlib.util.module_from_spec(spec)
+            sys.meta_path.insert(0, finder := _Finder(self._name, self.folder, self.files))
+            weakref.finalize(self, finder.forget)
+        return [importlib.import_module(f"{self._name}.{entry}") for entry in self.entries]
 
 
-def import_path(path: Path) -> list[ModuleType]:
-    """Import a file, or each file of a folder whose name starts with neither `_` nor `test_`.
+class _Finder:
+    def __init__(self, package: str, folder: str, files: Mapping[str, str]) -> None:
+        self._package = package
+        self._folder = folder
+        self._files = files
 
-    The files form a package of their own, named after their hash, so they import each other with `from . import x`.
-    """
-    name = f"agent_skills_path_{source_hash(path)}"
-    folder = path if path.is_dir() else path.parent
-    if name not in sys.modules:
-        for file in source_files(path):
-            # Bytecode is keyed by size and whole seconds, so it can hide a quick edit.
-            with suppress(OSError):
-                Path(importlib.util.cache_from_source(str(file))).unlink()
-        importlib.invalidate_caches()
-        spec = importlib.machinery.ModuleSpec(name, None, is_package=True)
-        spec.submodule_search_locations = [str(folder)]
-        sys.modules[name] = importlib.util.module_from_spec(spec)
-    files = [f for f in sorted(path.glob("*.py")) if _holds_skills(f)] if path.is_dir() else [path]
-    return [importlib.import_module(f"{name}.{file.stem}") for file in files]
+    def find_spec(self, name: str, path: object, target: object = None) -> importlib.machinery.ModuleSpec | None:
+        top, *parts = name.split(".")
+        stem = PurePosixPath(*parts)
+        for file in (f"{stem}/__init__.py", f"{stem}.py") if top == self._package else ():
+            if file in self._files:
+                place = str(Path(self._folder, file))
+                return importlib.util.spec_from_file_location(
+                    name, place, loader=_Loader(name, place, self._files[file])
+                )
+        return None
+
+    def forget(self) -> None:
+        # A new list, since another thread may be walking the old one.
+        sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
+        for name in [name for name in list(sys.modules) if name.partition(".")[0] == self._package]:
+            del sys.modules[name]
+
+
+class _Loader(importlib.machinery.SourceFileLoader):
+    def __init__(self, name: str, path: str, text: str) -> None:
+        super().__init__(name, path)
+        self._text = text
+
+    def get_code(self, fullname: str) -> Any:
+        return compile(self._text, self.path, "exec", dont_inherit=True)
 
 
 def _holds_skills(file: Path) -> bool:
-    return file.stem == "__init__" or not file.stem.startswith(("_", ".", "test_", "conftest"))
+    return file.stem == "__init__" or not file.stem.startswith(("_", "test_", "conftest"))

@@ -54,7 +54,7 @@ def _repair(value: Any, choices: list[Schema], root: Schema, depth: int) -> Any:
         return _repair_object(value, shapes, root, depth) if shapes else value
     if isinstance(value, list):
         arrays = [choice for choice in choices if _admits(choice, "array", list)]
-        return [_repair(item, _item_choices(arrays, at, root), root, depth + 1) for at, item in enumerate(value)]
+        return [_repair(item, item_choices(arrays, at, root), root, depth + 1) for at, item in enumerate(value)]
     return value
 
 
@@ -63,7 +63,8 @@ def _tag_fits(value: dict[str, Any], shape: Schema) -> bool:
     return all(value.get(key) in (None, tag) for key, tag in tags)
 
 
-def _item_choices(arrays: list[Schema], at: int, root: Schema) -> list[Schema]:
+def item_choices(arrays: list[Schema], at: int, root: Schema) -> list[Schema]:
+    """What the item at a position of one of these arrays may be."""
     items = (a["prefixItems"][at] if at < len(a.get("prefixItems", ())) else a.get("items", True) for a in arrays)
     return [choice for item in items for choice in branches(item, root)]
 

@@ -111,6 +111,11 @@ def _need(owner: str, parameter: str, hints: Mapping[str, Any], scope: Mapping[s
 def _factory_needs(factory: Callable[..., Any], scope: Mapping[str, Any]) -> tuple[Need, ...]:
     if inspect.iscoroutinefunction(factory):
         raise TypeError(f"{factory.__name__}: a factory must `yield` its resource rather than return it.")
+    return function_needs(factory, scope)
+
+
+def function_needs(factory: Callable[..., Any], scope: Mapping[str, Any]) -> tuple[Need, ...]:
+    """The needs of a function that belongs to no call: a factory or a health check."""
     parameters = inspect.signature(factory).parameters.values()
     wanted = [p.name for p in parameters if p.default is p.empty and p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
     hints = _hints(factory, scope) if wanted else {}

@@ -10,11 +10,22 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from agent_skills_core.spec import Seconds
 from agent_skills_core.suggest import did_you_mean
 from agent_skills_core.validation import dotted, list_faults
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
 from pydantic_core import ErrorDetails
 
 FILE_NAME = "skills.toml"
 SIZE_LIMIT = 1 << 20
+KINDS = {"path": "path", "install": "environment", "command": "command"}
+"""The module of `kinds` for each key."""
 _PERIODS = {"s": 1, "sec": 1, "second": 1, "min": 60, "minute": 60, "h": 3600, "hour": 3600, "day": 86400}
 
 
@@ -36,6 +47,13 @@ def _parse_rate(value: Any) -> Any:
     return Rate(int(match[1]), _PERIODS[match[2]])
 
 
+def _parse_size(value: Any) -> int:
+    match = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([kmg])i?b?\s*", str(value).lower())
+    if not match:
+        raise ValueError('write a size like "256MB", in KB, MB or GB')
+    return int(float(match[1]) * 1024 ** " kmg".index(match[2]))
+
+
 def _from_config_folder(path: Path, info: ValidationInfo) -> Path:
     return Path(os.path.normpath((info.context or Path.cwd()) / os.path.expanduser(path)))  # noqa: PTH111 - never raises
 
@@ -49,10 +67,11 @@ def _as_list(value: Any) -> Any:
 
 
 RateText = Annotated[Rate, BeforeValidator(_parse_rate)]
+Size = Annotated[int, BeforeValidator(_parse_size)]
 LocalPath = Annotated[Path, AfterValidator(_from_config_folder)]
 Patterns = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 LocalPaths = Annotated[tuple[LocalPath, ...], BeforeValidator(_as_list)]
-Isolation = Annotated[Literal["none"], BeforeValidator(_lower)]
+Isolation = Annotated[Literal["none", "process"], BeforeValidator(_lower)]
 
 
 class Section(BaseModel):
@@ -80,8 +99,31 @@ class PackageConfig(Section):
 
     enabled: bool = True
     path: LocalPath | None = None
+    install: str | None = Field(default=None, min_length=1)
+    command: LocalPath | None = None
+    version: str | None = Field(default=None, pattern=r"^\d+(\.\d+)*$")
     isolation: Isolation | None = None
     settings: dict[str, Any] = Field(default={}, repr=False)
+    workers: int = Field(default=1, ge=1, le=256)
+    idle_timeout: Seconds = 300.0
+    memory: Annotated[Size, Field(ge=1 << 24)] = 2 << 30
+    cpu: Seconds | None = None
+    env: Patterns = ()
+
+    @property
+    def kind(self) -> str | None:
+        """The key that says where the package is. With none, it is installed."""
+        return next((key for key in KINDS if getattr(self, key) is not None), None)
+
+    @model_validator(mode="after")
+    def _check_kind(self) -> Self:
+        if len(given := [key for key in KINDS if getattr(self, key) is not None]) > 1:
+            raise ValueError(f"keep only one of {' and '.join(given)}")
+        if self.version and self.kind != "path":
+            raise ValueError("only a path package takes its version from here")
+        if self.isolation == "none" and self.kind in ("install", "command"):
+            raise ValueError(f'with {self.kind} it runs in a process of its own, so isolation cannot be "none"')
+        return self
 
 
 class Config(Section):
@@ -91,6 +133,8 @@ class Config(Section):
     enable: Patterns = ("*",)
     state: LocalPath = Field(default=Path(".skills"), validate_default=True)
     file_roots: LocalPaths = ()
+    find_links: LocalPaths = ()
+    index: str | None = Field(default=None, repr=False)
     package: dict[str, PackageConfig] = {}
     skill: dict[str, SkillConfig] = {}
 

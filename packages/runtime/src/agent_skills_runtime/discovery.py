@@ -1,22 +1,21 @@
 """Turns a config, and what is installed, into packages."""
 
 import importlib
-import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from functools import partial
-from pathlib import Path
+from hashlib import sha256
 from typing import Any
 
 from agent_skills_core import Skill
-from agent_skills_core.loading import import_path, skills_in, source_hash
-from agent_skills_core.manifest import Manifest, ManifestError, manifest_path
+from agent_skills_core.hosting import HostedPackage
+from agent_skills_core.manifest import Manifest, ManifestError
 from agent_skills_core.suggest import did_you_mean
 
-from agent_skills_runtime.config import Config, ConfigError, PackageConfig
-from agent_skills_runtime.executors.in_process import InProcess, Loader
+from agent_skills_runtime.config import KINDS, Config, ConfigError, PackageConfig
 from agent_skills_runtime.installed import Installed, find_installed
+from agent_skills_runtime.kinds import installed
+from agent_skills_runtime.kinds.lookup import ExecutorFactory, Found, Lookup, Services
 from agent_skills_runtime.package import UNVERSIONED, Package, Problem
 from agent_skills_runtime.settings import SettingsSource
 
@@ -24,11 +23,11 @@ from agent_skills_runtime.settings import SettingsSource
 class Discovery:
     """One look at the config and the environment."""
 
-    def __init__(self, config: Config, settings: Mapping[str, Mapping[str, Any]], overrides: Mapping[Any, Any]) -> None:
+    def __init__(self, config: Config, services: Services, settings: Mapping[str, Mapping[str, Any]]) -> None:
         self.packages: list[Package] = []
         self._config = config
         self._settings = settings
-        self._overrides = overrides
+        self._services = services
         self._installed, unreadable = find_installed()
         self.problems = [Problem(name, reason) for name, reason in unreadable.items()]
         self._names = sorted({*self._installed, *config.package})
@@ -53,7 +52,7 @@ class Discovery:
         for name, members in groups.items():
             self._add(name, partial(self._given, name, members, points.get(name)), required=True)
         for name, section in self._config.package.items():
-            if name not in groups and section.path:
+            if name not in groups and section.kind:
                 self._add(name, partial(self._load, name))
         self._names = sorted({*groups, *self._installed, *(package.name for package in self.packages)})
         self._check_names()
@@ -77,9 +76,14 @@ class Discovery:
     def _section(self, name: str) -> PackageConfig:
         return self._config.package.get(name) or PackageConfig()
 
+    def _lookup(self, name: str) -> Lookup:
+        return Lookup(name, self._section(name), self._config, self._services)
+
     def _load(self, name: str) -> Package:
-        if path := self._section(name).path:
-            return self._package(name, self._path_manifest(name, path), lambda: skills_in(*import_path(path)))
+        lookup = self._lookup(name)
+        if kind := lookup.section.kind:
+            module = importlib.import_module(f"agent_skills_runtime.kinds.{KINDS[kind]}")
+            return self._package(lookup, module.find(lookup))
         points = self._installed.get(name)
         if not points:
             hint = did_you_mean(name, self._installed)
@@ -87,39 +91,25 @@ class Discovery:
         if len(points) > 1:
             owners = " and ".join(point.distribution for point in points)
             raise ManifestError(f"{owners} both use this entry point name, and would share settings. Uninstall one.")
-        point = points[0]
-        manifest = Manifest.read(manifest_path(point.module))
-        return self._package(name, manifest, lambda: skills_in(importlib.import_module(point.module)), point)
+        return self._package(lookup, installed.find(lookup, points[0]))
 
     def _given(self, name: str, skills: list[Skill[Any, Any]], point: Installed | None) -> Package:
-        return self._package(name, Manifest.of(skills), {skill.name: skill for skill in skills}, point)
-
-    def _package(self, name: str, manifest: Manifest, skills: Loader, point: Installed | None = None) -> Package:
-        configured = {**self._section(name).settings, **self._settings.get(name, {})}
-        settings = SettingsSource(name, manifest, configured, self._config.folder, self._names)
-        executor = InProcess(name, manifest, skills, settings, self._overrides)
+        lookup, manifest = self._lookup(name), Manifest.of(skills)
+        executor: ExecutorFactory
+        if lookup.isolation == "none":
+            by_name = {skill.name: skill for skill in skills}
+            executor = partial(HostedPackage, name, manifest.skills, by_name, overrides=self._services.overrides)
+        elif point:
+            executor = lookup.python(manifest, list, {"module": point.module})
+        else:
+            raise ManifestError("a worker can only import an installed package, or one with a path")
         distribution, version = (point.distribution, point.version) if point else (None, UNVERSIONED)
-        return Package(name, distribution, version, manifest, settings, executor)
+        return self._package(lookup, Found(manifest, version, distribution, "", executor))
 
-    def _path_manifest(self, name: str, path: Path) -> Manifest:
-        if not path.exists():
-            raise ManifestError(f"{path} does not exist")
-        folder = self._config.state / "manifests"
-        try:
-            cached = folder / f"{name}.{source_hash(path)}.json"
-            with suppress(ManifestError):
-                return Manifest.read(cached)
-            manifest = Manifest.of(skills_in(*import_path(path)).values())
-        except (Exception, SystemExit) as error:
-            raise ManifestError(f"importing {path} failed: {type(error).__name__}: {error}") from error
-        if not manifest.skills:
-            raise ManifestError(f"{path} has no skills. Decorate a function with @skill(effect=...).")
-        with suppress(OSError):  # Without the cache, a read-only host only starts more slowly.
-            self._config.state.mkdir(mode=0o700, parents=True, exist_ok=True)
-            folder.mkdir(exist_ok=True)
-            for old in folder.glob(f"{name}.*.json"):
-                old.unlink()
-            draft = cached.with_suffix(f".{os.getpid()}")
-            draft.write_text(manifest.model_dump_json(exclude_defaults=True), "utf-8")
-            draft.replace(cached)
-        return manifest
+    def _package(self, lookup: Lookup, found: Found) -> Package:
+        name, section = lookup.name, lookup.section
+        configured = {**section.settings, **self._settings.get(name, {})}
+        settings = SettingsSource(name, found.manifest, configured, self._config.folder, self._names)
+        identity = repr((found.fingerprint, found.version, dict(section))).encode(errors="replace")
+        origin = (name, found.distribution, found.version, found.manifest)
+        return Package(*origin, settings, found.executor(settings), lookup.isolation, sha256(identity).hexdigest())

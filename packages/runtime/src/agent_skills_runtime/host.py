@@ -33,6 +33,10 @@ class LocalError(SkillError):
     """The runtime's own verdict. It says nothing of the skill's health, so it is neither retried nor counted."""
 
 
+class Collateral(SkillError):
+    """The call shared a worker that died. It is retried like any crash, but says nothing of this skill's health."""
+
+
 def refusal(call: Call, kind: ErrorKind, message: str, retry_after: float | None = None) -> LocalError:
     """The error for a call that never reached its skill."""
     return LocalError(kind, f"{call.skill}: {message}", retry_after, applied=False)

@@ -40,6 +40,8 @@ class Package:
     settings: SettingsSource
     executor: Executor
     isolation: str = "none"
+    fingerprint: str = ""
+    """Changes whenever the code, the version or the package's table does."""
     active: int = 0
     """Calls in flight."""
 

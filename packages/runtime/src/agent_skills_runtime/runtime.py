@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import aclosing
 from time import monotonic
-from typing import Any, Self, TypedDict, Unpack, overload
+from typing import Any, Literal, Self, TypedDict, Unpack, overload
 
 from agent_skills_core import ErrorKind, Items, Skill, SkillError
 from agent_skills_core.call import Call, Handler, Progress
@@ -22,6 +22,7 @@ from agent_skills_runtime.diagnosis import diagnose
 from agent_skills_runtime.discovery import Discovery
 from agent_skills_runtime.host import Approver, Host, Middleware, refusal
 from agent_skills_runtime.keystore import KeyStore
+from agent_skills_runtime.kinds.lookup import Services
 from agent_skills_runtime.outcome import Outcome
 from agent_skills_runtime.package import Problem, SkillInfo, drained
 from agent_skills_runtime.pipeline import compose
@@ -41,6 +42,8 @@ class HostOptions(TypedDict, total=False):
     """By package. They win over the config's."""
     overrides: Mapping[Any, Any]
     """Resources and settings objects, by type."""
+    isolation: Literal["none", "process"]
+    """For packages whose table does not say."""
     approve: Approver | None
     middleware: Sequence[Middleware]
 
@@ -73,7 +76,8 @@ class Runtime:
         self.files = FileStore(self.config.state / "files", self.config.file_roots)
         self._host = Host(KeyStore(self.config.state), options.get("approve"), options.get("middleware", ()))
         self._closed = False
-        discovery = Discovery(self.config, options.get("settings", {}), options.get("overrides", {}))
+        self._services = Services(options.get("isolation", "none"), options.get("overrides", {}))
+        discovery = Discovery(self.config, self._services, options.get("settings", {}))
         if skills is None:
             discovery.add_all()
         else:
@@ -108,6 +112,7 @@ class Runtime:
             self._host.watchdog.expire_all()
             await drained(packages, 1)
         await asyncio.gather(*(package.executor.aclose() for package in packages))
+        await asyncio.to_thread(self._services.lifeline.close)
         await self._host.keys.aclose()
 
     def skills(self) -> list[SkillInfo]:

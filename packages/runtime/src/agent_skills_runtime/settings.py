@@ -8,9 +8,11 @@ from typing import Any
 from agent_skills_core import ErrorKind, SkillError
 from agent_skills_core.injection import setting_variable
 from agent_skills_core.manifest import Manifest
+from agent_skills_core.redaction import Redactor
 from agent_skills_core.repair import branches
 from agent_skills_core.spec import Schema
 from agent_skills_core.suggest import did_you_mean
+from agent_skills_core.values import as_arguments, leaves
 
 from agent_skills_runtime.config import ConfigError
 
@@ -50,6 +52,17 @@ class SettingsSource:
                 values[name] = str(self._folder / Path(value).expanduser())
         return values | overriding
 
+    def redactor(self, values: Mapping[str, Any]) -> Redactor:
+        """Masks, in a child's output, each of `values` that holds a secret or came from a secret file."""
+        redactor = Redactor()
+        for name, value in values.items():
+            schema, source = self._fields[name], self._configured.get(name)
+            if _holds_secret(schema["properties"][name], schema) or (isinstance(source, dict) and "file" in source):
+                text: str
+                for text in leaves(as_arguments(value, repr), str):
+                    redactor.learn(text)
+        return redactor
+
     def _from_environment(self) -> dict[str, str]:
         variables = {name: setting_variable(self._package, name) for name in self._fields}
         return {n: os.environ[v] for n, v in variables.items() if os.environ.get(v) and not v.startswith(self._foreign)}
@@ -75,3 +88,11 @@ class SettingsSource:
     def _error(self, name: str, reason: str) -> SkillError:
         message = f'setting "{name}" of package {self._package}: {reason}.'
         return SkillError(ErrorKind.MISCONFIGURED, message, applied=False)
+
+
+def _holds_secret(node: Any, root: Schema, depth: int = 0) -> bool:
+    for shape in branches(node, root) if depth < 8 else ():
+        inner = [*shape.get("properties", {}).values(), shape.get("additionalProperties"), shape.get("items")]
+        if shape.get("writeOnly") or any(_holds_secret(child, root, depth + 1) for child in inner):
+            return True
+    return False

@@ -7,7 +7,7 @@ from typing import Any
 from agent_skills_core import ErrorKind, SkillError
 from agent_skills_core.call import Call, Handler
 
-from agent_skills_runtime.host import LocalError, refusal
+from agent_skills_runtime.host import Collateral, LocalError, refusal
 from agent_skills_runtime.route import Route
 
 _COUNTED = frozenset({ErrorKind.UNAVAILABLE, ErrorKind.TIMEOUT, ErrorKind.CRASHED})
@@ -45,7 +45,7 @@ def breaker(next_handler: Handler, route: Route) -> Handler:
         probe = admit_probe(call) if circuit.open_until else False
         try:
             data = await next_handler(call)
-        except LocalError:
+        except (LocalError, Collateral):
             raise
         except SkillError as error:
             if error.kind in _COUNTED:

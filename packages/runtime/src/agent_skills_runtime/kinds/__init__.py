@@ -1,0 +1,1 @@
+"""The kinds of package: each module has a `find(lookup) -> Found`."""

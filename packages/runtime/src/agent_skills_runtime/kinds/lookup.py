@@ -1,0 +1,101 @@
+"""What discovery hands to a kind of package, and what it gets back."""
+
+import os
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from agent_skills_core.hosting import HostedPackage
+from agent_skills_core.manifest import Manifest, ManifestError
+
+from agent_skills_runtime.config import Config, PackageConfig
+from agent_skills_runtime.executors.lifeline import Lifeline
+from agent_skills_runtime.package import Executor
+from agent_skills_runtime.settings import SettingsSource
+
+if TYPE_CHECKING:
+    from agent_skills_runtime.executors.child import Launch
+
+ExecutorFactory = Callable[[SettingsSource], Executor]
+WORKER_MODULE = "agent_skills_core.worker"
+
+
+@dataclass(frozen=True)
+class Services:
+    """What a runtime lends to all of its packages, across reloads."""
+
+    isolation: str = "none"
+    """For packages whose table does not say."""
+    overrides: Mapping[Any, Any] = field(default_factory=dict)
+    lifeline: Lifeline = field(default_factory=Lifeline)
+
+
+@dataclass(frozen=True)
+class Found:
+    """A package that is ready to be offered. Nothing of it runs yet."""
+
+    manifest: Manifest
+    version: str
+    distribution: str | None
+    fingerprint: str
+    """Changes whenever the code does."""
+    executor: ExecutorFactory
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """One package to find."""
+
+    name: str
+    section: PackageConfig
+    config: Config
+    services: Services
+
+    @property
+    def isolation(self) -> str:
+        """Where the package runs. One in another environment or language is always in a process of its own."""
+        elsewhere = self.section.install or self.section.command
+        return self.section.isolation or ("process" if elsewhere else self.services.isolation)
+
+    def launch(self, argv: Sequence[str], env: Mapping[str, str] | None = None) -> "Launch":
+        """How to start `argv` under this package's limits."""
+        from agent_skills_runtime.executors.child import Launch
+
+        if os.name != "posix":
+            raise ManifestError('workers need Linux or macOS. On Windows use WSL, or isolation = "none".')
+        return Launch(self.name, tuple(argv), env or {}, self.section, self.services.lifeline)
+
+    def worker(
+        self,
+        manifest: Manifest,
+        argv: Sequence[str],
+        load: Mapping[str, Any] | None = None,
+        env: Mapping[str, str] | None = None,
+        before_start: Callable[[], None] | None = None,
+    ) -> ExecutorFactory:
+        """Run the package in workers. `load` tells a Python worker what to import."""
+        from agent_skills_runtime.executors.pool import WorkerPool
+
+        launch = self.launch(argv, env)
+        return lambda settings: WorkerPool(launch, manifest, load, settings, before_start)
+
+    def python(
+        self,
+        manifest: Manifest,
+        importer: Callable[[], Sequence[ModuleType]],
+        load: Mapping[str, Any],
+        before_start: Callable[[], None] | None = None,
+    ) -> ExecutorFactory:
+        """Run a package of the host's own environment, under its isolation."""
+        if self.isolation == "none":
+            overrides = self.services.overrides
+            return lambda settings: HostedPackage(self.name, manifest.skills, importer, settings, overrides)
+        argv, env = host_python()
+        return self.worker(manifest, argv, load, env, before_start)
+
+
+def host_python() -> tuple[list[str], dict[str, str]]:
+    """The command and variables of a worker that can import what the host can."""
+    return [sys.executable, "-P", "-m", WORKER_MODULE], {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}

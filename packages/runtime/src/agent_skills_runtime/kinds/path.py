@@ -1,0 +1,55 @@
+"""`path =`: a Python file or folder. Its manifest is made under its own isolation, and cached by its source's hash."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from agent_skills_core.loading import Sources, skills_in
+from agent_skills_core.manifest import Manifest, ManifestError
+
+from agent_skills_runtime.kinds.lookup import Found, Lookup, host_python
+from agent_skills_runtime.package import UNVERSIONED
+
+
+def find(lookup: Lookup) -> Found:
+    """Read the source, and describe it unless that was done before."""
+    path = lookup.section.path
+    assert path is not None
+    if not path.exists():
+        raise ManifestError(f"{path} does not exist")
+    sources = Sources.read(path)
+    fingerprint = sources.hash()
+    cached = lookup.config.state / "manifests" / f"{lookup.name}.{fingerprint}.json"
+    try:
+        manifest = Manifest.read(cached)
+    except ManifestError:
+        manifest = _describe(lookup, path, sources)
+        _remember(manifest, cached, lookup.name)
+    executor = lookup.python(manifest, sources.modules, {"sources": sources.to_json()})
+    return Found(manifest, lookup.section.version or UNVERSIONED, None, fingerprint, executor)
+
+
+def _describe(lookup: Lookup, path: Path, sources: Sources) -> Manifest:
+    try:
+        if lookup.isolation == "none":
+            manifest = Manifest.of(skills_in(*sources.modules()).values())
+        else:
+            from agent_skills_runtime.executors.worker import describe
+
+            manifest = describe(lookup.launch(*host_python()), {"sources": sources.to_json()})
+    except (Exception, SystemExit) as error:
+        raise ManifestError(f"importing {path} failed: {type(error).__name__}: {error}") from error
+    if not manifest.skills:
+        raise ManifestError(f"{path} has no skills. Decorate a function with @skill(effect=...).")
+    return manifest
+
+
+def _remember(manifest: Manifest, cached: Path, name: str) -> None:
+    with suppress(OSError):  # Without the cache, a read-only host only starts more slowly.
+        cached.parents[1].mkdir(mode=0o700, parents=True, exist_ok=True)
+        cached.parent.mkdir(exist_ok=True)
+        for old in cached.parent.glob(f"{name}.*.json"):
+            old.unlink(missing_ok=True)
+        draft = cached.with_suffix(f".{os.getpid()}")
+        draft.write_text(manifest.model_dump_json(exclude_defaults=True), "utf-8")
+        draft.replace(cached)
