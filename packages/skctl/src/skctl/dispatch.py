@@ -14,6 +14,7 @@ COMMANDS = {
     "show": "Describe a skill: its input, output, settings and examples.",
     "run": "Call a skill.",
     "doctor": "Check the configuration and every package.",
+    "install": "Install a package in an environment of its own.",
     "init": "Make a new package of skills, or a workspace.",
     "check": "Check packages: manifests, descriptions, examples and schemas.",
     "test": "Run the examples and cases of packages.",

@@ -1,0 +1,1 @@
+"""Environments of their own for packages with `install = "..."`. Nothing here runs a package's code."""
