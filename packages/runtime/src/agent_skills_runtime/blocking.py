@@ -3,17 +3,21 @@
 import asyncio
 import os
 import threading
-from collections.abc import Coroutine, Generator, Iterable, Mapping
+from collections.abc import Callable, Coroutine, Generator, Iterable, Mapping
+from contextlib import ExitStack
 from typing import Any, Self, TypeVar, Unpack, overload
 
 from agent_skills_core import Items, Skill
 from agent_skills_core.definition import InputT, OutputT
 
-from agent_skills_runtime.config import Config
+from agent_skills_runtime.config import FILE_NAME, Config
 from agent_skills_runtime.outcome import Outcome
 from agent_skills_runtime.package import Problem, SkillInfo
+from agent_skills_runtime.report import ReloadReport
 from agent_skills_runtime.runtime import AnySkill, CallOptions, HostOptions, Runtime
 from agent_skills_runtime.stats import SkillStats
+from agent_skills_runtime.swap import Listener, Veto
+from agent_skills_runtime.watch import Watcher
 
 T = TypeVar("T")
 
@@ -37,7 +41,9 @@ class BlockingRuntime:
     @classmethod
     def discover(cls, **options: Unpack[HostOptions]) -> Self:
         """See `Runtime.discover`."""
-        return cls(config=Config.load(), **options)
+        blocking = cls(config=Config.load(), **options)
+        blocking._runtime.follow(FILE_NAME)
+        return blocking
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str], **options: Unpack[HostOptions]) -> Self:
@@ -56,6 +62,28 @@ class BlockingRuntime:
             self.wait(self._runtime.aclose())
             self._loop.call_soon_threadsafe(self._stop.set)
             self._thread.join()
+
+    def reload(self) -> ReloadReport:
+        """See `Runtime.reload`."""
+        return self.wait(self._runtime.reload())
+
+    def watch(self, interval: float = 0.5) -> ExitStack:
+        """See `Runtime.watch`. Stop it with `close()`, or at the end of a `with`."""
+
+        async def start() -> Watcher:
+            return self._runtime.watch(interval)
+
+        watcher, stack = self.wait(start()), ExitStack()
+        stack.callback(lambda: watcher.task.done() or self.wait(watcher.aclose()))
+        return stack
+
+    def on_reload(self, listener: Listener) -> Callable[[], None]:
+        """See `Runtime.on_reload`. The listener runs on the runtime's thread."""
+        return self._runtime.on_reload(listener)
+
+    def before_reload(self, veto: Veto) -> Callable[[], None]:
+        """See `Runtime.before_reload`. The veto runs on the runtime's thread."""
+        return self._runtime.before_reload(veto)
 
     def skills(self) -> list[SkillInfo]:
         """See `Runtime.skills`."""

@@ -1,8 +1,10 @@
 """The skills on offer, by name and major."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 
+import importlib_metadata
 from agent_skills_core import ErrorKind, SkillError
 from agent_skills_core.suggest import did_you_mean
 
@@ -36,6 +38,11 @@ class Registry:
         for route in self.routes:
             _check_clash(self.by_name.get(route.name), route)
             self.by_name[route.name] = self.by_name[f"{route.name}@{route.info.major}"] = route
+        self._imported = _imported_majors(config, self.routes)
+
+    def typed(self, name: str) -> str:
+        """The name to call for a `Skill` object, whose models are those of the major that the host has installed."""
+        return self._imported.get(name, name)
 
     def resolve(self, name: str) -> Route:
         """The route for `name` or `name@major`. A bare name means the highest major."""
@@ -50,6 +57,14 @@ class Registry:
             reason = did_you_mean(bare, (route.name for route in self.routes)) + self._broken_packages()
         raise SkillError(ErrorKind.NOT_FOUND, f'there is no skill "{name[:80]}"{reason}', applied=False)
 
+    def succeed(self, earlier: "Registry") -> None:
+        """Carry each skill's state over from the registry that this one replaces."""
+        for route in self.routes:
+            same = earlier.by_name.get(f"{route.name}@{route.info.major}")
+            replaced = (r for r in earlier.routes if (r.name, r.package.name) == (route.name, route.package.name))
+            if predecessor := same or next(replaced, None):
+                route.succeed(predecessor)
+
     def _broken_packages(self) -> str:
         names = ", ".join(problem.package for problem in self.problems)
         return names and f". These packages failed to load: {names}. Run `skctl doctor`."
@@ -61,6 +76,15 @@ class Registry:
             if name not in self._known:
                 hint = did_you_mean(name, self._known) + self._broken_packages()
                 raise ConfigError(f"{config.file or 'config'}: {place} names no skill{hint}")
+
+
+def _imported_majors(config: Config, routes: Sequence[Route]) -> dict[str, str]:
+    elsewhere = {name for name, section in config.package.items() if section.install}
+    pins = {}
+    for info in (route.info for route in routes if route.package.name in elsewhere):
+        if installed := next(iter(importlib_metadata.distributions(name=info.distribution)), None):
+            pins[info.name] = f"{info.name}@{replace(info, version=installed.version).major}"
+    return pins
 
 
 def _check_clash(earlier: Route | None, route: Route) -> None:

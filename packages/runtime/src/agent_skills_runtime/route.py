@@ -1,7 +1,9 @@
 """One skill as this host runs it: what it declares, with the host's limits applied."""
 
+import asyncio
 import math
-from dataclasses import dataclass
+from collections import deque
+from dataclasses import dataclass, field
 
 from agent_skills_core import Effect, Retry
 from agent_skills_core.call import Handler
@@ -22,6 +24,21 @@ class Circuit:
     probing: bool = False
 
 
+@dataclass
+class Usage:
+    """What a skill has taken of its limits. A version shares it with the one that it replaces."""
+
+    width: int
+    """How many calls may run at once, by the newest config."""
+    running: int = 0
+    waiters: dict[asyncio.Future[None], None] = field(default_factory=dict)
+    """In order of arrival, with cheap removal."""
+    starts: deque[float] = field(default_factory=deque)
+    """Turns under the rate limit, past and reserved, ascending."""
+    begun: deque[float] = field(default_factory=deque)
+    waiting: int = 0
+
+
 class Route:
     """A skill, its package and its policy."""
 
@@ -39,8 +56,18 @@ class Route:
         declared_ttl = spec.cache_ttl if spec.effect is Effect.READ else None
         self.cache_ttl = declared_ttl if config.cache_ttl is None else config.cache_ttl
         self.circuit = Circuit()
+        self.usage = Usage(config.concurrency)
         self.handler: Handler | None = None
         """The composed pipeline, once the skill has been called."""
+
+    def succeed(self, earlier: "Route") -> None:
+        """Take over from `earlier`: its limits always, its breaker in the same package, its cache if all is equal."""
+        self.usage = earlier.usage
+        self.usage.width = self.config.concurrency
+        if self.package is earlier.package:
+            self.circuit = earlier.circuit
+            if self.config == earlier.config:
+                self.handler = earlier.handler
 
     @property
     def retry(self) -> Retry:

@@ -6,6 +6,8 @@ import os
 from collections import defaultdict
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import aclosing
+from functools import partial
+from pathlib import Path
 from time import monotonic
 from typing import Any, Literal, Self, TypedDict, Unpack, overload
 
@@ -17,7 +19,7 @@ from agent_skills_core.validation import broken_output, explain
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 
-from agent_skills_runtime.config import Config
+from agent_skills_runtime.config import FILE_NAME, Config
 from agent_skills_runtime.diagnosis import diagnose
 from agent_skills_runtime.discovery import Discovery
 from agent_skills_runtime.host import Approver, Host, Middleware, refusal
@@ -26,9 +28,12 @@ from agent_skills_runtime.kinds.lookup import Services
 from agent_skills_runtime.outcome import Outcome
 from agent_skills_runtime.package import Problem, SkillInfo, drained
 from agent_skills_runtime.pipeline import compose
-from agent_skills_runtime.registry import Registry
+from agent_skills_runtime.report import ReloadReport
+from agent_skills_runtime.stamps import HostSettings
 from agent_skills_runtime.stats import SkillStats
 from agent_skills_runtime.streaming import pull
+from agent_skills_runtime.swap import Listener, Swapper, Veto
+from agent_skills_runtime.watch import Watcher
 
 DRAIN_TIMEOUT = 5.0
 AnySkill = Skill[Any, Any] | str
@@ -72,24 +77,22 @@ class Runtime:
         """Offer `skills`, or every installed and configured package when there is no list. Raises `ConfigError`."""
         if unknown := options.keys() - HostOptions.__optional_keys__:
             raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
-        self.config = config if isinstance(config, Config) else Config.parse(config or {})
-        self.files = FileStore(self.config.state / "files", self.config.file_roots)
-        self._host = Host(KeyStore(self.config.state), options.get("approve"), options.get("middleware", ()))
+        config = config if isinstance(config, Config) else Config.parse(config or {})
+        self._host = Host(KeyStore(config.state), options.get("approve"), options.get("middleware", ()))
         self._closed = False
         self._services = Services(options.get("isolation", "none"), options.get("overrides", {}))
-        discovery = Discovery(self.config, self._services, options.get("settings", {}))
-        if skills is None:
-            discovery.add_all()
-        else:
-            discovery.add_given(skills)
-        self._registry = Registry(self.config, discovery.packages, discovery.problems)
+        settings, given = options.get("settings", {}), None if skills is None else list(skills)
+        self._swapper = Swapper(config, partial(_discover, self._services, settings, given), settings)
+        self._watchers: list[Watcher] = []
         for problem in self.problems:
             _logger.warning("package %s was not loaded: %s", problem.package, problem.reason)
 
     @classmethod
     def discover(cls, **options: Unpack[HostOptions]) -> Self:
         """Every installed package, under `skills.toml` if the working folder has one."""
-        return cls(config=Config.load(), **options)
+        runtime = cls(config=Config.load(), **options)
+        runtime.follow(FILE_NAME)
+        return runtime
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str], **options: Unpack[HostOptions]) -> Self:
@@ -107,30 +110,67 @@ class Runtime:
         if self._closed:
             return
         self._closed = True
-        packages = self._registry.packages
+        await asyncio.gather(self._swapper.stop(), *(watcher.aclose() for watcher in self._watchers))
+        packages = self._swapper.live
         if not await drained(packages, DRAIN_TIMEOUT):
             self._host.watchdog.expire_all()
             await drained(packages, 1)
-        await asyncio.gather(*(package.executor.aclose() for package in packages))
+        await self._swapper.aclose()
         await asyncio.to_thread(self._services.lifeline.close)
         await self._host.keys.aclose()
 
+    @property
+    def config(self) -> Config:
+        """The config in service."""
+        return self._swapper.current.config
+
+    @property
+    def files(self) -> FileStore:
+        """The files that callers may name."""
+        return self._swapper.files
+
+    def follow(self, path: str | os.PathLike[str]) -> None:
+        """Make reloads read the config at `path`, once there is one."""
+        self._swapper.file = Path(path).absolute()
+
+    async def reload(self) -> ReloadReport:
+        """Apply what changed in the config and the packages, while calls run. A bad change is reported, not raised."""
+        return await self._swapper.reload()
+
+    def watch(self, interval: float = 0.5) -> Watcher:
+        """Reload whenever files change, until the watcher or the runtime is closed."""
+        if self._closed:
+            raise RuntimeError("the runtime is closed")
+        watcher = Watcher(self._swapper, interval)
+        self._watchers = [*(other for other in self._watchers if not other.task.done()), watcher]
+        return watcher
+
+    def on_reload(self, listener: Listener) -> Callable[[], None]:
+        """Tell `listener` of each reload that changed or refused something. Call the result to stop."""
+        self._swapper.listeners.append(listener)
+        return partial(self._swapper.listeners.remove, listener)
+
+    def before_reload(self, veto: Veto) -> Callable[[], None]:
+        """Show `veto` each proposed registry. Any reason that it returns stops the reload. Call the result to stop."""
+        self._swapper.vetoes.append(veto)
+        return partial(self._swapper.vetoes.remove, veto)
+
     def skills(self) -> list[SkillInfo]:
         """What can be called, by name."""
-        return [route.info for route in self._registry.routes]
+        return [route.info for route in self._swapper.registry.routes]
 
     def describe(self, name: str) -> SkillInfo:
         """One skill, by `name` or `name@major`. Raises `SkillError` if there is none."""
-        return self._registry.resolve(name).info
+        return self._swapper.registry.resolve(name).info
 
     @property
     def problems(self) -> list[Problem]:
         """The installed packages that could not be loaded."""
-        return list(self._registry.problems)
+        return list(self._swapper.registry.problems)
 
     async def diagnose(self) -> list[Problem]:
         """`problems`, and what starting each package and checking its settings finds."""
-        return await diagnose(self.config, self._registry, self._host)
+        return await diagnose(self.config, self._swapper.registry, self._host)
 
     def stats(self) -> dict[str, SkillStats]:
         """Counts and latency of each skill that has been called."""
@@ -146,9 +186,9 @@ class Runtime:
     async def call(self, skill: AnySkill, arguments: Any = None, **o: Unpack[CallOptions]) -> Any:
         """The result: a model for a `Skill`, JSON values for a name. Raises `SkillError`."""
         if isinstance(skill, str):
-            call = Call(skill, arguments, self.files)
+            call = Call(skill, arguments, self._swapper.files)
             return await self._resolve(call, o)(call)
-        call = Call(skill.name, arguments, self.files)
+        call = Call(self._swapper.registry.typed(skill.name), arguments, self._swapper.files)
         call.typed = True
         data = await self._resolve(call, o)(call)
         if call.result is not None and (call.result[0] is data or call.result[0] == data):
@@ -165,7 +205,11 @@ class Runtime:
         **options: Unpack[CallOptions],
     ) -> Outcome:
         """Like `call`, but a failure is an `Outcome` too. With `on_item`, a stream's items go there as they come."""
-        call = Call(skill if isinstance(skill, str) else skill.name, arguments, self.files)
+        call = Call(
+            skill if isinstance(skill, str) else self._swapper.registry.typed(skill.name),
+            arguments,
+            self._swapper.files,
+        )
         call.on_item = on_item
         if dry_run:
             call.mode = "preview"
@@ -186,8 +230,10 @@ class Runtime:
     def stream(self, skill: str, arguments: Any = None, **o: Unpack[CallOptions]) -> AsyncGenerator[Any]: ...
     async def stream(self, skill: AnySkill, arguments: Any = None, **o: Unpack[CallOptions]) -> AsyncGenerator[Any]:
         """A streaming skill's items as they come. Closing the generator stops the skill."""
-        name, model = (skill, None) if isinstance(skill, str) else (skill.name, skill.body.output)
-        call = Call(name, arguments, self.files)
+        name, model = (
+            (skill, None) if isinstance(skill, str) else (self._swapper.registry.typed(skill.name), skill.body.output)
+        )
+        call = Call(name, arguments, self._swapper.files)
         call.typed = model is not None
         handler = self._resolve(call, o)
         if not self.describe(name).spec.stream:
@@ -199,7 +245,7 @@ class Runtime:
     def _resolve(self, call: Call, options: CallOptions) -> Handler:
         if self._closed:
             raise refusal(call, ErrorKind.UNAVAILABLE, "the runtime is closed")
-        route = self._registry.by_name.get(call.skill) or self._registry.resolve(call.skill)
+        route = self._swapper.registry.by_name.get(call.skill) or self._swapper.registry.resolve(call.skill)
         call.skill, call.version, timeout = route.name, route.info.version, route.timeout
         if options:
             call.idempotency_key, call.caller = options.get("idempotency_key"), options.get("caller", "")
@@ -214,6 +260,17 @@ class Runtime:
         if route.handler is None:
             route.handler = compose(route, self._host)
         return route.handler
+
+
+def _discover(
+    services: Services, settings: HostSettings, skills: list[Skill[Any, Any]] | None, config: Config
+) -> Discovery:
+    discovery = Discovery(config, services, settings)
+    if skills is None:
+        discovery.add_all()
+    else:
+        discovery.add_given(skills)
+    return discovery
 
 
 def _revive(model: type[BaseModel], data: Any, call: Call) -> Any:

@@ -13,13 +13,11 @@ from agent_skills_runtime.watchdog import until_deadline
 
 
 def concurrency_limit(next_handler: Handler, route: Route) -> Handler:
-    width, queue = route.config.concurrency, route.config.queue
-    running = 0
-    waiters: dict[asyncio.Future[None], None] = {}  # In order of arrival, with cheap removal.
+    usage, waiters, queue = route.usage, route.usage.waiters, route.config.queue
 
     async def take_turn(call: Call) -> None:
         if len(waiters) >= queue:
-            raise refusal(call, ErrorKind.RATE_LIMITED, f"{width} calls are running and {queue} are waiting", 1.0)
+            raise refusal(call, ErrorKind.RATE_LIMITED, f"{usage.width} calls are running and {queue} are waiting", 1.0)
         turn = asyncio.get_running_loop().create_future()
         waiters[turn] = None
         try:
@@ -34,13 +32,12 @@ def concurrency_limit(next_handler: Handler, route: Route) -> Handler:
             raise
 
     def release() -> None:
-        nonlocal running
-        while waiters:
+        usage.running -= 1
+        while waiters and usage.running < usage.width:
             del waiters[turn := next(iter(waiters))]
             if not turn.done():
                 turn.set_result(None)
-                return
-        running -= 1
+                usage.running += 1
 
     def release_after_thread(call: Call) -> None:
         loop = asyncio.get_running_loop()
@@ -53,9 +50,8 @@ def concurrency_limit(next_handler: Handler, route: Route) -> Handler:
         call.lingering.add_done_callback(finished)
 
     async def handle(call: Call) -> Any:
-        nonlocal running
-        if running < width:
-            running += 1
+        if usage.running < usage.width:
+            usage.running += 1
         else:
             await take_turn(call)
         try:

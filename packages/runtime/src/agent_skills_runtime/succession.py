@@ -1,0 +1,66 @@
+"""Whether one version of a package may take over from another."""
+
+from collections.abc import Container, Iterator
+
+from agent_skills_compat import compare_manifests
+from agent_skills_core.manifest import Manifest
+from packaging.version import InvalidVersion, Version
+
+from agent_skills_runtime.package import Package, SkillInfo
+from agent_skills_runtime.registry import Registry
+from agent_skills_runtime.report import PackageChange, Refusal
+
+
+def is_rollback(old: Package, new: Package, ran_before: Container[str]) -> bool:
+    """A lower version, or under the same version, a return to what ran before."""
+    before, after = _version(old), _version(new)
+    if before != after:
+        return after < before
+    return new.fingerprint != old.fingerprint and new.fingerprint in ran_before
+
+
+def judge(old: Package, new: Package, rollback: bool) -> PackageChange | Refusal:
+    """The change, with what it takes from callers, or the reason why it cannot be made."""
+    breaks, doubts = _losses(old.manifest, new.manifest)
+    major = _version(old).major
+    if breaks and not rollback and _version(new).major == major:
+        number = f"{major + 1}.0.0"
+        fix = f"release it as {number}" if new.distribution else f'set version = "{number}" under [package.{new.name}]'
+        return Refusal(
+            new.name, "\n".join([f"it breaks its callers without a new major. Undo that, or {fix}.", *breaks])
+        )
+    return PackageChange(new.name, new.version, old.version, (*breaks, *doubts))
+
+
+def broken_moves(old: Registry, new: Registry) -> Iterator[Refusal]:
+    """A caller names a skill and never its package, so a skill that changes package must keep its contract too."""
+    for route in new.routes:
+        earlier = old.by_name.get(f"{route.name}@{route.info.major}")
+        if earlier and earlier.package.name != route.package.name:
+            breaks, _ = _losses(_alone(earlier.info), _alone(route.info))
+            if breaks:
+                lead = f"it takes {route.name} over from {earlier.package.name}, and breaks it without a new major."
+                yield Refusal(route.package.name, "\n".join([lead, *breaks]))
+
+
+def _alone(info: SkillInfo) -> Manifest:
+    return Manifest(format=1, skills=(info.spec,))
+
+
+def _losses(old: Manifest, new: Manifest) -> tuple[list[str], list[str]]:
+    breaks: list[str] = []
+    doubts: list[str] = []
+    for change in compare_manifests(old.to_json(), new.to_json()).changes:
+        line = f"{change.skill} {change.path}".rstrip() + f": {change.message}"
+        if change.undecidable:
+            doubts.append(f"{line} This may break callers.")
+        elif change.bump == "major":
+            breaks.append(line)
+    return breaks, doubts
+
+
+def _version(package: Package) -> Version:
+    try:
+        return Version(package.version)
+    except InvalidVersion:
+        return Version("0")
