@@ -1,0 +1,85 @@
+"""`command = "folder"`: a program in any language, and a hand-written manifest."""
+
+import os
+import shutil
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import cast
+
+from agent_skills_core import ErrorKind, SkillError
+from agent_skills_core.manifest import FILE_NAME, Manifest, ManifestError
+
+from agent_skills_runtime.executors.checked import Checked
+from agent_skills_runtime.executors.checked_settings import CheckedSettings
+from agent_skills_runtime.kinds.command_manifest import read
+from agent_skills_runtime.kinds.lookup import Found, Lookup
+from agent_skills_runtime.kinds.snapshot import hold, snapshot
+from agent_skills_runtime.package import Executor
+from agent_skills_runtime.settings import SettingsSource
+
+
+def find(lookup: Lookup) -> Found:
+    """The package in the folder. It runs from a copy, so that an edit reaches it only through a reload."""
+    folder = lookup.section.command
+    assert folder is not None
+    if not folder.is_dir():
+        raise ManifestError(f"{folder} is not a folder. Name the one that holds the program and its {FILE_NAME}.")
+    try:
+        manifest, program = read(folder / FILE_NAME)
+        copy = snapshot(folder, lookup.config.state)
+        if (copy / FILE_NAME).read_bytes() != (folder / FILE_NAME).read_bytes():
+            raise ManifestError(f"{folder / FILE_NAME} changed while it was read. Try again.")
+    except OSError as error:
+        raise ManifestError(f"{folder} cannot be copied into the state folder: {error}") from None
+    argv, env = _argv(program.command, folder, copy), {"SKILL_FOLDER": str(copy)}
+    launch = lookup.launch(argv, env)
+
+    def executor(source: SettingsSource) -> Executor:
+        from agent_skills_runtime.executors.one_shot import OneShot
+
+        settings = CheckedSettings(lookup.name, manifest, source)
+        if program.protocol == "one-shot":
+            inner: Executor = OneShot(launch, settings)
+        else:
+            inner = lookup.worker(manifest, argv, env=env)(cast(SettingsSource, settings))
+        return _Command(inner, manifest, settings, argv[0], copy)
+
+    return Found(manifest, program.version, None, copy.name, executor)
+
+
+def _argv(command: Sequence[str], folder: Path, copy: Path) -> list[str]:
+    """A word that names one of the folder's files becomes its path, since the working folder stays the host's."""
+    if any("\0" in word for word in command):
+        raise ManifestError("command: a word cannot hold a NUL character")
+    argv = [str(copy / word) if os.path.isfile(copy / word) else word for word in command]  # noqa: PTH113 - never raises
+    for word in command:
+        if word.startswith("../") and (folder / word).exists():
+            raise ManifestError(f"command: {word} is outside {folder}. Move it in, or link to it from there.")
+    if argv[0] == command[0] and "/" in argv[0] and not Path(argv[0]).is_absolute():
+        raise ManifestError(f"command: {folder} has no file {argv[0]}")
+    if argv[0] != command[0] and not os.access(argv[0], os.X_OK):
+        raise ManifestError(f"command: {command[0]} is not executable. Run chmod +x, or put its interpreter first.")
+    return argv
+
+
+class _Command(Checked):
+    """Holds the copy for as long as it may be run."""
+
+    def __init__(
+        self, inner: Executor, manifest: Manifest, settings: CheckedSettings, program: str, copy: Path
+    ) -> None:
+        super().__init__(inner, manifest, settings)
+        self._program = program
+        self._release: Callable[[], object] = hold(copy, self)
+
+    async def check(self) -> None:
+        if shutil.which(self._program) is None:
+            message = f"the program {self._program} is not installed, or not on PATH"
+            raise SkillError(ErrorKind.MISCONFIGURED, message, applied=False)
+        await super().check()
+
+    async def aclose(self) -> None:
+        try:
+            await super().aclose()
+        finally:
+            self._release()
