@@ -5,6 +5,7 @@ import sys
 import tomllib
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import importlib_metadata
@@ -16,9 +17,7 @@ from agent_skills_runtime.environments.installing import install, prune
 from agent_skills_runtime.environments.request import Request
 from agent_skills_runtime.environments.store import Store
 
-loopback_index = runpy.run_path(str(Path(__file__).parents[3] / "tools/workspace/tests/loopback_index.py"))[
-    "loopback_index"
-]
+INDEX = runpy.run_path(str(Path(__file__).parents[3] / "tools/workspace/tests/loopback_index.py"))
 SOURCE = '''
 from agent_skills_core import Effect, Input, Output, skill
 
@@ -37,6 +36,18 @@ def greet(ask: Ask) -> Answer:
 NAMES = {"__name__": __name__}
 exec(SOURCE, NAMES)
 MANIFEST = Manifest.of([NAMES["greet"]]).text()
+
+
+class Downloads(INDEX["IndexHandler"]):
+    def do_HEAD(self):
+        self.reply(200)
+
+
+@contextmanager
+def loopback_index():
+    with INDEX["serving"](Downloads) as index:
+        index.files, index.simple_url = {}, f"{index.url}/simple/"
+        yield index
 
 
 def wheel(name, version, files, metadata="", points="", folder="wheels", tag="py3-none-any"):

@@ -64,7 +64,7 @@ class Environment:
 
     def usable(self) -> bool:
         """Whether it runs here, and no local wheel of a dependency has been rebuilt since."""
-        wheels = ((Path(path), *known) for path, known in self.dependencies.items())
+        wheels = ((Path(path), seen, sha) for path, (seen, sha) in self.dependencies.items())
         return (
             self.interpreter == this_python()
             and self.python.exists()

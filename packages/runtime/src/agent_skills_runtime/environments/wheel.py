@@ -4,6 +4,7 @@ import importlib.util
 import platform
 import zipfile
 from pathlib import Path
+from typing import cast
 
 import importlib_metadata
 from agent_skills_core.manifest import FILE_NAME, Manifest, ManifestError
@@ -27,7 +28,7 @@ def _inspect(name: str, root: zipfile.Path) -> dict[str, tuple[str, Manifest]]:
     folder = next((entry for entry in root.iterdir() if entry.name.endswith(".dist-info")), None)
     if folder is None or not (folder / "METADATA").exists():
         raise ManifestError("it has no metadata. Build it again.")
-    distribution, python = importlib_metadata.PathDistribution(folder), platform.python_version()
+    distribution, python = importlib_metadata.PathDistribution(cast("Path", folder)), platform.python_version()
     needed = distribution.metadata.get("Requires-Python", "")
     if not SpecifierSet(needed).contains(python.rstrip("+"), prereleases=True):
         raise ManifestError(f"it needs Python {needed}, and this host runs {python}")
@@ -41,7 +42,7 @@ def _inspect(name: str, root: zipfile.Path) -> dict[str, tuple[str, Manifest]]:
 
 def _manifest(root: zipfile.Path, module: str) -> Manifest:
     folder = root.joinpath(*module.split("."))
-    file = (folder if folder.is_dir() else folder.parent) / FILE_NAME
+    file = (folder if folder.is_dir() else root.joinpath("", *module.split(".")[:-1])) / FILE_NAME
     if not file.exists():
         raise ManifestError(f"{module} has no {FILE_NAME}. Its author writes it with `skctl check --fix`.")
     try:
