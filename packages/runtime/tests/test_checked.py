@@ -11,6 +11,7 @@ from agent_skills_core.manifest import Manifest
 from agent_skills_core.spec import SkillSpec
 from agent_skills_runtime.executors.checked import Checked
 from agent_skills_runtime.executors.checked_settings import CheckedSettings
+from agent_skills_runtime.host import Collateral
 
 FILE = {"type": "object", "x-file": True}
 INPUT = {
@@ -105,6 +106,16 @@ async def test_a_broken_result_leaves_the_effect_unknown(result):
     error = await checked(result).run()
     assert (error.kind, error.applied) == ("invalid_output", None)
     assert "private" not in error.message
+
+
+async def test_a_whole_number_arrives_as_an_integer():
+    skill = checked()
+    await skill.run({"limit": 3.0})
+    assert repr(skill.seen) == "[{'limit': 3}]"
+
+
+async def test_an_error_that_is_not_the_skills_fault_stays_so():
+    assert isinstance(await checked(Collateral("crashed", "gone")).run(), Collateral)
 
 
 async def test_a_broken_item_never_reaches_the_caller():

@@ -2,25 +2,50 @@
 
 import asyncio
 import base64
+import json
 import logging
+import runpy
+import shutil
 from contextlib import aclosing
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from agent_skills_core import SkillError
+from agent_skills_core.loading import skills_in
+from agent_skills_core.manifest import Manifest
 from agent_skills_runtime import Runtime
 
 SAMPLE = Path(__file__).parent / "sample" / "skills.py"
+TWINS = Path(__file__).parent / "twins"
+SECTIONS = {"none": {"isolation": "none"}, "process": {"isolation": "process", "env": ["COVERAGE_PROCESS_CONFIG"]}}
+COMMANDS = {"warm": ["node", "main.cjs"], "one-shot": ["perl", "main.pl"]}
+
+# Streams, previews, every kind of error, tidying up on cancellation and cheap calls all need a process that stays.
+resident = pytest.mark.parametrize("runtime", [*SECTIONS, "warm"], indirect=True)
 
 
-@pytest.fixture(
-    params=[{"isolation": "none"}, {"isolation": "process", "env": ["COVERAGE_PROCESS_CONFIG"]}],
-    ids=lambda section: section["isolation"],
-)
+def twin(protocol, folder):
+    """The sample package in another language, with as much of its manifest as the protocol allows."""
+    command = COMMANDS[protocol]
+    if not shutil.which(command[0]):
+        pytest.skip(f"{command[0]} is not installed")
+    manifest = Manifest.of(skills_in(SimpleNamespace(**runpy.run_path(str(SAMPLE)))).values()).to_json()
+    if protocol == "one-shot":
+        manifest["skills"] = [spec | {"preview": False} for spec in manifest["skills"] if not spec.get("stream")]
+    shutil.copytree(TWINS / protocol, folder)
+    program = {"version": "0.0.0", "command": command, "protocol": protocol}
+    (folder / "skill.json").write_text(json.dumps(manifest | program))
+    return {"command": folder}
+
+
+@pytest.fixture(params=[*SECTIONS, *COMMANDS])
 async def runtime(request, tmp_path):
     (tmp_path / "token").write_bytes(b"\xef\xbb\xbfhunter22\r\n")
     (tmp_path / "data").mkdir()
-    package = {"path": SAMPLE, "settings": {"token": {"file": "token"}}, **request.param}
+    kind = request.param
+    section = twin(kind, tmp_path / "twin") if kind in COMMANDS else {"path": SAMPLE, **SECTIONS[kind]}
+    package = {"settings": {"token": {"file": "token"}}, **section}
     async with Runtime([], config={"file_roots": ["data"], "package": {"sample": package}}) as runtime:
         yield runtime
 
@@ -34,6 +59,7 @@ async def test_a_result_comes_in_the_envelope(runtime):
     }  # fmt: skip
 
 
+@resident
 async def test_a_burst_is_served_without_configuration(runtime):
     replies = await asyncio.gather(*(runtime.call("echo", {"text": str(n)}) for n in range(1000)))
     assert replies == [{"text": str(n)} for n in range(1000)]
@@ -50,6 +76,7 @@ async def test_a_burst_is_served_without_configuration(runtime):
         ({"text": "private"}, "internal", None),
     ],
 )
+@resident
 async def test_a_failure_has_a_kind_and_shows_no_payload(runtime, caplog, arguments, kind, applied):
     caplog.set_level(logging.DEBUG)
     error = (await runtime.run("fail", arguments)).error
@@ -58,6 +85,7 @@ async def test_a_failure_has_a_kind_and_shows_no_payload(runtime, caplog, argume
     assert await runtime.call("echo") == {"text": ""}
 
 
+@resident
 async def test_a_stream_gives_items_and_progress(runtime):
     events = []
     items = [item async for item in runtime.stream("count", {"count": 2}, on_progress=events.append)]
@@ -66,6 +94,7 @@ async def test_a_stream_gives_items_and_progress(runtime):
     assert await runtime.call("count", {"count": 2}) == {"items": items}
 
 
+@resident
 async def test_a_stream_that_fails_does_not_start_over(runtime):
     items = []
     with pytest.raises(SkillError, match="lost"):
@@ -74,11 +103,13 @@ async def test_a_stream_that_fails_does_not_start_over(runtime):
     assert len(items) == 2
 
 
+@resident
 async def test_a_keyed_stream_is_replayed(runtime):
     for _ in range(2):
         assert [item["text"] async for item in runtime.stream("count", {"count": 2}, idempotency_key="k")] == ["0", "1"]
 
 
+@resident
 async def test_closing_a_stream_stops_the_skill(runtime, tmp_path, until):
     async with aclosing(runtime.stream("endless", {"text": str(tmp_path)})) as items:
         assert await anext(items) == {"text": "more"}
@@ -124,6 +155,7 @@ async def test_logs_name_the_call_and_mask_secrets(runtime, caplog):
     assert "hunter22" not in caplog.text and "private" not in caplog.text
 
 
+@resident
 async def test_a_dry_run_never_runs_the_body(runtime, tmp_path):
     assert (await runtime.run("append", {"text": str(tmp_path / "out")}, dry_run=True)).data == {"text": "would write"}
     assert not (tmp_path / "out").exists()
@@ -132,6 +164,7 @@ async def test_a_dry_run_never_runs_the_body(runtime, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["hang", "block"])
+@resident
 async def test_cancelling_stops_the_work_and_the_next_call_runs(runtime, tmp_path, until, name):
     task = asyncio.create_task(runtime.run(name, {"text": str(tmp_path)}))
     await until((tmp_path / "started").exists)
@@ -142,6 +175,7 @@ async def test_cancelling_stops_the_work_and_the_next_call_runs(runtime, tmp_pat
     assert await runtime.call("echo") == {"text": ""}
 
 
+@resident
 async def test_a_silent_write_times_out_as_unknown(runtime, tmp_path, until):
     await runtime.call("echo")
     outcome = await runtime.run("hang", {"text": str(tmp_path)}, timeout=0.5)

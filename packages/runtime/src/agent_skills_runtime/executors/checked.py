@@ -53,7 +53,10 @@ class Checked:
                 result = await run(call)
                 return result if call.mode == "preview" else contract.result(result, call)
             except Exception as error:
-                raise translate(error, call, {}, settings.redact) from error
+                safe = translate(error, call, {}, settings.redact)
+                if isinstance(error, SkillError):  # Its class tells the breaker whether the skill is to blame.
+                    safe = type(error)(safe.kind, safe.message, safe.retry_after, safe.applied)
+                raise safe from error
             finally:
                 call.arguments, call.on_item = given, on_item
 
@@ -82,6 +85,8 @@ class _Contract:
             return {"name": file.name, "ref": ref}
 
         def complete(part: Any, shapes: list[Schema], place: Place) -> Any:
+            if isinstance(part, float) and part.is_integer() and any(s.get("type") == "integer" for s in shapes):
+                return int(part)  # JSON Schema calls 1.0 an integer, but the decoders of typed languages do not.
             if not is_file(part, shapes):
                 return with_defaults(part, shapes, schema)
             try:
@@ -146,7 +151,7 @@ def item_schema(output: Schema) -> Schema | None:
     """The schema of one of a stream's `items`, or None if the output has no such array."""
     lists = (shape.get("properties", {}).get("items") for shape in branches(output, output))
     for array in (array for node in lists for array in branches(node, output) if array.get("type") == "array"):
-        shared = {key: output[key] for key in ("$schema", "$defs", "definitions") if key in output}
+        shared: Schema = {key: output[key] for key in ("$schema", "$defs", "definitions") if key in output}
         return {**shared, "allOf": [array.get("items", True)]}
     return None
 
