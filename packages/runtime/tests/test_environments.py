@@ -249,3 +249,8 @@ def test_editing_keeps_comments_in_any_layout(text, name):
     edited = with_install(text, name, 'c:\\a "b".whl')
     assert "# why" in edited
     assert tomllib.loads(edited)["package"][name]["install"] == 'c:\\a "b".whl'
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_editing_keeps_line_ends(end):
+    assert with_install(f"# why{end}", "a", "x") == end.join(["# why", "", "[package.a]", 'install = "x"', ""])

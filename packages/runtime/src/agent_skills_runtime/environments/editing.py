@@ -1,9 +1,11 @@
 """Changes one key of `skills.toml`, and leaves the rest as its owner wrote it."""
 
+import io
 import os
 import shutil
 import tomllib
 from pathlib import Path
+from typing import Any
 
 import tomlkit
 from tomlkit.items import InlineTable
@@ -15,7 +17,8 @@ _BOM = "\ufeff"
 
 def with_install(text: str, name: str, value: str) -> str:
     """`text` with `install = value` under `[package.name]`."""
-    bom, plain = _BOM * text.startswith(_BOM), text.removeprefix(_BOM).replace("\r\n", "\n")
+    ending = "\r\n" if "\r\n" in text else "\r" if "\r" in text else "\n"
+    bom, plain = _BOM * text.startswith(_BOM), _plain(text)
     expected = tomllib.loads(plain)
     expected.setdefault("package", {}).setdefault(name, {})["install"] = value
     document = tomlkit.parse(plain)
@@ -32,7 +35,16 @@ def with_install(text: str, name: str, value: str) -> str:
         edited = plain + gap + tomlkit.dumps({"package": {name: {"install": value}}})
     if not _means(edited, expected):
         raise ConfigError(f"this layout cannot be edited safely. Write install = {value!r} under [package.{name}].")
-    return bom + (edited.replace("\n", "\r\n") if "\r\n" in text else edited)
+    return bom + edited.replace("\n", ending)
+
+
+def document_of(text: str) -> dict[str, Any]:
+    """What `text` says, read as the runtime would read the file."""
+    return tomllib.loads(_plain(text))
+
+
+def _plain(text: str) -> str:
+    return io.StringIO(text.removeprefix(_BOM), newline=None).read()
 
 
 def _means(text: str, expected: object) -> bool:

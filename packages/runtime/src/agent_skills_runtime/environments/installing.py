@@ -3,7 +3,6 @@
 import asyncio
 import os
 import re
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from filelock import FileLock
 from agent_skills_runtime.config import FILE_NAME, Config, ConfigError
 from agent_skills_runtime.diagnosis import check_package
 from agent_skills_runtime.discovery import Discovery
-from agent_skills_runtime.environments.editing import save, with_install
+from agent_skills_runtime.environments.editing import document_of, save, with_install
 from agent_skills_runtime.environments.receipt import Environment
 from agent_skills_runtime.environments.request import Request
 from agent_skills_runtime.environments.store import Store
@@ -84,7 +83,7 @@ def _record(file: Path, name: str, value: str, environment: Environment, point: 
     config, before = _load(file), _text(file)
     previous = _previous(config, name, environment.distribution)
     after = with_install(before, name, value)
-    todo = _check(Config.parse(tomllib.loads(after.removeprefix("\ufeff")), file), name)
+    todo = _check(Config.parse(document_of(after), file), name)
     if _text(file) != before:
         raise ConfigError(f"{file} was edited meanwhile. Run the command again.")
     if after != before:
