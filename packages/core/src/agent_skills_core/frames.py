@@ -9,6 +9,7 @@ from pydantic_core import from_json
 PROTOCOL = 1
 FRAME_LIMIT = 32 << 20
 DESCRIPTOR_VARIABLE = "AGENT_SKILLS_FD"
+_BATCH = 16  # With no limit, the two sides would take turns rather than work side by side.
 Frame = dict[str, Any]
 
 
@@ -89,6 +90,8 @@ class Channel(asyncio.Protocol):
         if not self._outgoing:
             self._loop.call_soon(self.flush)
         self._outgoing.append(line)
+        if len(self._outgoing) >= _BATCH:
+            self.flush()
 
     def flush(self) -> None:
         """Write what is queued now."""

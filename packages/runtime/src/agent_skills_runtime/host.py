@@ -34,7 +34,7 @@ class LocalError(SkillError):
 
 
 class Collateral(SkillError):
-    """The call shared a worker that died. It is retried like any crash, but says nothing of this skill's health."""
+    """Another call killed the worker. It is retried like any failure, but says nothing of this skill's health."""
 
 
 def refusal(call: Call, kind: ErrorKind, message: str, retry_after: float | None = None) -> LocalError:

@@ -5,6 +5,8 @@ import os
 import subprocess
 import sys
 import threading
+import weakref
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,6 +20,7 @@ class Lifeline:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._reaper: subprocess.Popen[bytes] | None = None
+        self._end: Callable[[], object] = tuple
         self._held: dict[str, dict[str, object]] = {}
 
     def hold(self, mark: str, group: int, folder: Path) -> None:
@@ -51,13 +54,14 @@ class Lifeline:
                 stderr=subprocess.DEVNULL,
                 start_new_session=True,
             )
+            self._end = weakref.finalize(self, _dismiss, self._reaper, os.getpid())
             messages = [*self._held.values(), message]
         assert self._reaper.stdin is not None
         with suppress(BrokenPipeError):
             self._reaper.stdin.write("".join(f"{json.dumps(each)}\n" for each in messages).encode())
             self._reaper.stdin.flush()
 
-    def _end(self) -> None:
-        if self._reaper is not None:
-            self._reaper.communicate(b"end\n")  # A forked copy of the host may hold the pipe open.
-            self._reaper = None
+
+def _dismiss(reaper: subprocess.Popen[bytes], host: int) -> None:
+    if os.getpid() == host:  # A forked copy of the host has no say, and may hold the pipe open.
+        reaper.communicate(b"end\n")

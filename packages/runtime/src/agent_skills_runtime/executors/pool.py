@@ -17,6 +17,7 @@ from agent_skills_core.spec import SkillSpec
 from agent_skills_runtime.executors.child import Launch
 from agent_skills_runtime.executors.files import Handover, has_files
 from agent_skills_runtime.executors.worker import Worker
+from agent_skills_runtime.host import Collateral
 from agent_skills_runtime.settings import SettingsSource
 
 FREE_CRASHES = 3
@@ -120,7 +121,7 @@ class WorkerPool:
             last = self._last_crashed and self._last_crashed.failure
             kind = ErrorKind.MISCONFIGURED if last and last.kind is ErrorKind.MISCONFIGURED else ErrorKind.UNAVAILABLE
             message = f"{last or 'a worker died'}. After {self._crashes} failures in a row, the next start has to wait."
-            raise SkillError(kind, message, retry_after=round(wait, 3), applied=False)
+            raise Collateral(kind, message, retry_after=round(wait, 3), applied=False)
         workers.append(worker := self._start())
         if self._idle_timer is None:
             self._stop_idle()

@@ -13,8 +13,15 @@ from typing import Any
 from agent_skills_core import ErrorKind, SkillError
 from agent_skills_core.call import Call, Progress
 from agent_skills_core.file import inline
-from agent_skills_core.frames import DESCRIPTOR_VARIABLE, FRAME_LIMIT, PROTOCOL, Channel, Frame, ProtocolError
-from agent_skills_core.frames import parse_frame as parse
+from agent_skills_core.frames import (
+    DESCRIPTOR_VARIABLE,
+    FRAME_LIMIT,
+    PROTOCOL,
+    Channel,
+    Frame,
+    ProtocolError,
+    parse_frame,
+)
 from agent_skills_core.manifest import Manifest
 from agent_skills_core.values import as_arguments
 from agent_skills_core.worker_io import RECORD_FIELDS
@@ -29,7 +36,10 @@ TIMEOUT_GRACE = 0.2
 CANCEL_GRACE = 1.0
 """Longer, since any caller can cancel at any moment, and a kill hurts the worker's other calls."""
 _UNREAD_FRAMES = 1024
-_encode = json.JSONEncoder(separators=(",", ":"), default=lambda value: as_arguments(value, inline)).encode
+# Not pydantic's encoder, which would send a secret argument as its mask.
+_encode = json.JSONEncoder(
+    separators=(",", ":"), check_circular=False, default=lambda value: as_arguments(value, inline)
+).encode
 _logger = logging.getLogger("agent_skills")
 _skill_logger = logging.getLogger("agent_skills.skill")
 
@@ -208,7 +218,7 @@ class Worker:
             self.child.kill()
 
     def _receive(self, line: bytes) -> None:
-        frame = parse(line)
+        frame = parse_frame(line)
         try:
             match frame["type"]:
                 case "result" | "error" | "cancelled":
