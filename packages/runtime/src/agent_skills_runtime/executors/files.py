@@ -12,10 +12,12 @@ from agent_skills_core import ErrorKind, File, SkillError
 from agent_skills_core.call import Call
 from agent_skills_core.file import FILE_MARK, INLINE_LIMIT, file_from_json, file_to_json, inline
 from agent_skills_core.filestore import KEY_LIFETIME, REF_LIFETIME
-from agent_skills_core.repair import MAX_DEPTH, branches, item_choices, repair
+from agent_skills_core.repair import repair
 from agent_skills_core.spec import Schema
 from agent_skills_core.validation import broken_output
 from agent_skills_core.values import as_arguments
+
+from agent_skills_runtime.executors.schema_walk import Place, is_file, rewrite
 
 _FILE_KEYS = {"name", "size", "base64", "text", "ref", "path"}
 _PLAIN_NAME = re.compile(r"\w[\w.-]*")
@@ -31,25 +33,11 @@ def has_files(schema: Any) -> bool:
 def map_files(value: Any, schema: Schema, change: Callable[[Any], Any]) -> Any:
     """`value` with each `File`, and each JSON form of one where the schema has a file, replaced by `change`."""
 
-    def walk(node: Any, choices: list[Schema], depth: int) -> Any:
-        if isinstance(node, File):
-            return change(node)
-        if depth > MAX_DEPTH:
-            return node
-        if isinstance(node, list):
-            return [walk(item, item_choices(choices, at, schema), depth + 1) for at, item in enumerate(node)]
-        if not isinstance(node, dict):
-            return node
-        has_source = node.keys() - {"name", "size"}
-        if has_source and node.keys() <= _FILE_KEYS and any(choice.get(FILE_MARK) for choice in choices):
-            return change(node)
-        return {key: walk(item, members(choices, key), depth + 1) for key, item in node.items()}
+    def visit(part: Any, shapes: list[Schema], place: Place) -> Any:
+        has_source = isinstance(part, dict) and part.keys() - {"name", "size"} and part.keys() <= _FILE_KEYS
+        return change(part) if isinstance(part, File) or (has_source and is_file(part, shapes)) else part
 
-    def members(choices: list[Schema], key: str) -> list[Schema]:
-        nodes = (choice.get("properties", {}).get(key, choice.get("additionalProperties")) for choice in choices)
-        return [branch for node in nodes for branch in branches(node, schema)]
-
-    return walk(value, list(branches(schema, schema)), 0)
+    return rewrite(value, schema, visit)
 
 
 class Handover:
