@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from agent_skills_core import ErrorKind, SkillError
 from agent_skills_core.injection import setting_variable
@@ -19,8 +19,21 @@ from agent_skills_runtime.config import ConfigError
 _PATH_FORMATS = ("path", "file-path", "directory-path")
 
 
+class WorkerSettings(Protocol):
+    """What a worker needs of its package's settings."""
+
+    def __call__(self) -> dict[str, Any]:
+        """The values."""
+
+    def redactor(self, values: Mapping[str, Any]) -> Redactor:
+        """Masks the secrets among `values`."""
+
+
 class SettingsSource:
-    """Call it for the values. Files and variables are read then, so listing skills touches no secret."""
+    """Call it for the values. Files and variables are read then, so listing skills touches no secret.
+
+    They are read once, so that a later change reaches the package only through a reload that accepts it.
+    """
 
     def __init__(
         self, package: str, manifest: Manifest, configured: Mapping[str, Any], folder: Path, others: Iterable[str]
@@ -28,6 +41,7 @@ class SettingsSource:
         self._package = package
         self._configured = configured
         self._folder = folder
+        self._values: dict[str, Any] | None = None
         schemas = [spec.settings_schema for spec in manifest.skills if spec.settings_schema]
         self._fields: dict[str, Schema] = {name: s for s in schemas for name in s.get("properties", ())}
         for name in configured.keys() - self._fields.keys():
@@ -43,6 +57,11 @@ class SettingsSource:
         return not self._configured and not self._from_environment()
 
     def __call__(self) -> dict[str, Any]:
+        if self._values is None:
+            self._values = self._read()
+        return dict(self._values)
+
+    def _read(self) -> dict[str, Any]:
         overriding = self._from_environment()
         values = {name: self._resolve(name, v) for name, v in self._configured.items() if name not in overriding}
         for name, value in values.items():

@@ -36,7 +36,7 @@ class CheckedSettings:
         return values
 
     def redactor(self, values: Mapping[str, Any]) -> Redactor:
-        """As for a `SettingsSource`, whose place this takes."""
+        """Masks the secrets that were handed out, which `values` are among."""
         return self.redact
 
     def of(self, spec: SkillSpec) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from agent_skills_runtime.executors.child import Launch
 from agent_skills_runtime.executors.files import Handover, has_files
 from agent_skills_runtime.executors.worker import Worker
 from agent_skills_runtime.host import Collateral
-from agent_skills_runtime.settings import SettingsSource
+from agent_skills_runtime.settings import WorkerSettings
 
 FREE_CRASHES = 3
 LONGEST_BACK_OFF = 10.0
@@ -33,7 +33,7 @@ class WorkerPool:
         launch: Launch,
         manifest: Manifest,
         load: Mapping[str, Any] | None,
-        settings: SettingsSource,
+        settings: WorkerSettings,
         before_start: Callable[[], None] | None = None,
     ) -> None:
         self._launch = launch

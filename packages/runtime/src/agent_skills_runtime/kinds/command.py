@@ -4,7 +4,6 @@ import os
 import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import cast
 
 from agent_skills_core import ErrorKind, SkillError
 from agent_skills_core.manifest import FILE_NAME, Manifest, ManifestError
@@ -15,7 +14,7 @@ from agent_skills_runtime.kinds.command_manifest import read
 from agent_skills_runtime.kinds.lookup import Found, Lookup
 from agent_skills_runtime.kinds.snapshot import hold, snapshot
 from agent_skills_runtime.package import Executor
-from agent_skills_runtime.settings import SettingsSource
+from agent_skills_runtime.settings import WorkerSettings
 
 
 def find(lookup: Lookup) -> Found:
@@ -34,14 +33,14 @@ def find(lookup: Lookup) -> Found:
     argv, env = _argv(program.command, folder, copy), {"SKILL_FOLDER": str(copy)}
     launch = lookup.launch(argv, env)
 
-    def executor(source: SettingsSource) -> Executor:
+    def executor(source: WorkerSettings) -> Executor:
         from agent_skills_runtime.executors.one_shot import OneShot
 
         settings = CheckedSettings(lookup.name, manifest, source)
         if program.protocol == "one-shot":
             inner: Executor = OneShot(launch, settings)
         else:
-            inner = lookup.worker(manifest, argv, env=env)(cast(SettingsSource, settings))
+            inner = lookup.worker(manifest, argv, env=env)(settings)
         return _Command(inner, manifest, settings, argv[0], copy)
 
     return Found(manifest, program.version, None, copy.name, executor)

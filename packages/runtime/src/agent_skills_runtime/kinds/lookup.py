@@ -13,12 +13,12 @@ from agent_skills_core.manifest import Manifest, ManifestError
 from agent_skills_runtime.config import Config, PackageConfig
 from agent_skills_runtime.executors.lifeline import Lifeline
 from agent_skills_runtime.package import Executor
-from agent_skills_runtime.settings import SettingsSource
+from agent_skills_runtime.settings import WorkerSettings
 
 if TYPE_CHECKING:
     from agent_skills_runtime.executors.child import Launch
 
-ExecutorFactory = Callable[[SettingsSource], Executor]
+ExecutorFactory = Callable[[WorkerSettings], Executor]
 WORKER_MODULE = "agent_skills_core.worker"
 
 
