@@ -254,3 +254,12 @@ def test_editing_keeps_comments_in_any_layout(text, name):
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_editing_keeps_line_ends(end):
     assert with_install(f"# why{end}", "a", "x") == end.join(["# why", "", "[package.a]", 'install = "x"', ""])
+
+
+def test_skctl_install_tells_a_person_what_it_did():
+    def skctl(*argv):
+        return subprocess.run([sys.executable, "-m", "skctl", "install", *argv], capture_output=True, text=True)
+
+    assert "Installed greeter 1.0 as greeter: greet" in skctl(str(greeter())).stdout
+    assert "It replaces" in skctl(str(greeter("1.1"))).stdout
+    assert skctl().returncode == skctl("missing-1.0-py3-none-any.whl").returncode == 1

@@ -213,3 +213,17 @@ asyncio.run(main())
             host.kill()
     assert len(family) == 3  # The reaper, the worker and its child.
     await until(lambda: all(gone(process.pid) for process in family))
+
+
+def test_a_new_worker_refuses_a_contract_that_pip_has_broken(tmp_path):
+    from agent_skills_core import SkillError
+    from agent_skills_core.manifest import Manifest
+    from agent_skills_runtime.kinds import installed
+
+    spec = {"name": "a", "effect": "read", "input_schema": {}, "output_schema": {}}
+    old, file = Manifest.parse({"format": 1, "skills": [spec]}), tmp_path / "skill.json"
+    file.write_text(Manifest.parse({"format": 1, "skills": [spec, spec | {"name": "b"}]}).text())
+    installed._refuse_a_changed_contract("p", file, "", old)
+    file.write_text(Manifest.parse({"format": 1, "skills": [spec | {"effect": "write"}]}).text())
+    with pytest.raises(SkillError, match="another contract"):
+        installed._refuse_a_changed_contract("p", file, "", old)
