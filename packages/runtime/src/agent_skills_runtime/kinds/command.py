@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from pathlib import Path
 
 from agent_skills_core import ErrorKind, SkillError
@@ -10,6 +11,7 @@ from agent_skills_core.manifest import FILE_NAME, Manifest, ManifestError
 
 from agent_skills_runtime.executors.checked import Checked
 from agent_skills_runtime.executors.checked_settings import CheckedSettings
+from agent_skills_runtime.executors.child import Launch
 from agent_skills_runtime.kinds.command_manifest import read
 from agent_skills_runtime.kinds.lookup import Found, Lookup
 from agent_skills_runtime.kinds.snapshot import hold, snapshot
@@ -32,6 +34,7 @@ def find(lookup: Lookup) -> Found:
         raise ManifestError(f"{folder} cannot be copied into the state folder: {error}") from None
     argv, env = _argv(program.command, folder, copy), {"SKILL_FOLDER": str(copy)}
     launch = lookup.launch(argv, env)
+    probe = lookup.launch(_argv(program.health_check, folder, copy), env) if program.health_check else None
 
     def executor(source: WorkerSettings) -> Executor:
         from agent_skills_runtime.executors.one_shot import OneShot
@@ -41,7 +44,7 @@ def find(lookup: Lookup) -> Found:
             inner: Executor = OneShot(launch, settings)
         else:
             inner = lookup.worker(manifest, argv, env=env)(settings)
-        return _Command(inner, manifest, settings, argv[0], copy)
+        return _Command(inner, manifest, settings, argv[0], copy, probe)
 
     return Found(manifest, program.version, None, copy.name, executor)
 
@@ -65,10 +68,17 @@ class _Command(Checked):
     """Holds the copy for as long as it may be run."""
 
     def __init__(
-        self, inner: Executor, manifest: Manifest, settings: CheckedSettings, program: str, copy: Path
+        self,
+        inner: Executor,
+        manifest: Manifest,
+        settings: CheckedSettings,
+        program: str,
+        copy: Path,
+        probe: Launch | None,
     ) -> None:
         super().__init__(inner, manifest, settings)
         self._program = program
+        self._probe = probe
         self._release: Callable[[], object] = hold(copy, self)
 
     async def check(self) -> None:
@@ -76,6 +86,12 @@ class _Command(Checked):
             message = f"the program {self._program} is not installed, or not on PATH"
             raise SkillError(ErrorKind.MISCONFIGURED, message, applied=False)
         await super().check()
+        if self._probe:
+            with closing(await self._probe.start()) as child:
+                await child.exited.wait()
+            if child.returncode:
+                message = f"the health check {child.ending}: {child.output.last_line}"
+                raise SkillError(ErrorKind.UNAVAILABLE, message, applied=False)
 
     async def aclose(self) -> None:
         try:

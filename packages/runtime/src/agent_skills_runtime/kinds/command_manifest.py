@@ -37,6 +37,7 @@ class Program(BaseModel):
     version: str = Field(pattern=r"^\d+\.\d+\.\d+([-+.]?[0-9A-Za-z][0-9A-Za-z.+-]*)?$")
     command: tuple[str, ...] = Field(min_length=1)
     protocol: Literal["warm", "one-shot"]
+    health_check: tuple[str, ...] | None = Field(default=None, min_length=1)
 
 
 def read(path: Path) -> tuple[Manifest, Program]:

@@ -48,7 +48,12 @@ def main(parser: Parser, argv: list[str], console: Console) -> int:
             raise
         console.json(Outcome.failure(name, SkillError(error.kind, str(error), applied=False)).to_json())
         return error.code if isinstance(error, CommandError) else exit_for(error.kind)
-    return complete(_call(runtime, options, arguments, report, bar))
+    try:
+        return complete(_call(runtime, options, arguments, report, bar))
+    except KeyboardInterrupt:
+        if spec.effect == "write" and not options.dry_run:
+            console.say(f"{spec.name} may already have happened. Find out before you run it again.")
+        raise
 
 
 def _add_options(parser: Parser) -> None:
