@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -37,6 +37,12 @@ class Call:
     on_item: Callable[[Any], Awaitable[None]] | None = None
     traceparent: str | None = None
     """The W3C trace context that the call belongs to."""
+    labels: Mapping[str, str] | None = None
+    """The caller's own attributes for telemetry."""
+    may_call: Callable[[Any], bool] | None = None
+    """The caller's grants, as a test of a `SkillInfo`. Whatever calls on the caller's behalf passes them on."""
+    approve: Callable[[Any], Any] | None = None
+    """Asks for approval in place of the host's own function."""
     typed: bool = False
     """The caller wants models rather than JSON values."""
 

@@ -90,6 +90,7 @@ class SkillConfig(Section):
     concurrency: int = Field(default=1024, ge=1)
     queue: int = Field(default=1024, ge=0)
     approval: bool = False
+    max_body: Size | None = None
     breaker_failures: int = Field(default=5, ge=0)
     breaker_cooldown: Seconds = 10.0
 
@@ -137,6 +138,8 @@ class Config(Section):
     index: str | None = Field(default=None, repr=False)
     package: dict[str, PackageConfig] = {}
     skill: dict[str, SkillConfig] = {}
+    server: dict[str, Any] = Field(default={}, repr=False)
+    """Checked by the server, when there is one."""
 
     _file: Path | None = None
     _folder: Path

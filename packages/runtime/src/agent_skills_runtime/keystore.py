@@ -25,6 +25,8 @@ CREATE TABLE IF NOT EXISTS idempotency_keys (
     caller TEXT, skill TEXT, key TEXT, digest TEXT NOT NULL, call_id TEXT NOT NULL,
     owner TEXT, outcome TEXT, expires REAL, PRIMARY KEY (caller, skill, key));
 CREATE INDEX IF NOT EXISTS idempotency_expiry ON idempotency_keys (expires);
+CREATE TABLE IF NOT EXISTS notes (key TEXT PRIMARY KEY, value TEXT NOT NULL, expires REAL NOT NULL);
+CREATE INDEX IF NOT EXISTS notes_expiry ON notes (expires);
 PRAGMA user_version = {FORMAT};
 """
 _logger = logging.getLogger("agent_skills")
@@ -72,6 +74,10 @@ class KeyStore:
     async def release(self, call: Call) -> None:
         """Free the key of a call that can safely run again."""
         await self._settle(call, f"DELETE FROM idempotency_keys WHERE {_MINE}", _identity(call))
+
+    async def query(self, sql: str, *values: Any) -> list[Any]:
+        """The rows of one statement."""
+        return await self._submit(lambda: self._connect().execute(sql, values).fetchall())
 
     async def check(self) -> None:
         """Raise `StoreError` if a database exists and cannot be used."""

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from time import monotonic
 from typing import Any, Protocol
@@ -96,3 +96,7 @@ class SkillInfo:
         """The manifest's entry, with where it comes from."""
         origin = {"version": self.version, "package": self.package, "distribution": self.distribution}
         return {"name": self.name, **origin, "isolation": self.isolation, **self.spec.model_dump(mode="json")}
+
+
+Grants = Callable[[SkillInfo], bool]
+"""Whether a caller may use a skill."""

@@ -9,7 +9,7 @@ from agent_skills_core import ErrorKind, SkillError
 from agent_skills_core.suggest import did_you_mean
 
 from agent_skills_runtime.config import Config, ConfigError, SkillConfig
-from agent_skills_runtime.package import Package, Problem, SkillInfo
+from agent_skills_runtime.package import Grants, Package, Problem, SkillInfo
 from agent_skills_runtime.route import Route
 
 
@@ -44,10 +44,17 @@ class Registry:
         """The name to call for a `Skill` object, whose models are those of the major that the host has installed."""
         return self._imported.get(name, name)
 
-    def resolve(self, name: str) -> Route:
-        """The route for `name` or `name@major`. A bare name means the highest major."""
-        if route := self.by_name.get(name):
+    def resolve(self, name: str, may_call: Grants | None = None) -> Route:
+        """The route for `name` or `name@major`. A bare name means the highest major that the caller may use."""
+        route = self.by_name.get(name)
+        if route and (may_call is None or may_call(route.info)):
             return route
+        if may_call is not None:  # The error must not tell of skills that are not the caller's.
+            own = {route.name: route for route in self.routes if may_call(route.info)}
+            if name in own:
+                return own[name]
+            message = f'there is no skill "{name[:80]}"{did_you_mean(name, own)}'
+            raise SkillError(ErrorKind.NOT_FOUND, message, applied=False)
         bare = name.partition("@")[0]
         if versions := [route.info.version for route in self.routes if route.name == bare]:
             reason = f". The versions of {bare} are {', '.join(versions)}; pin a major, such as {bare}@1."

@@ -25,8 +25,9 @@ from agent_skills_runtime.discovery import Discovery
 from agent_skills_runtime.host import Approver, Host, Middleware, refusal
 from agent_skills_runtime.keystore import KeyStore
 from agent_skills_runtime.kinds.lookup import Services
+from agent_skills_runtime.notes import Notes
 from agent_skills_runtime.outcome import Outcome
-from agent_skills_runtime.package import Problem, SkillInfo, drained
+from agent_skills_runtime.package import Grants, Problem, SkillInfo, drained
 from agent_skills_runtime.pipeline import compose
 from agent_skills_runtime.report import ReloadReport
 from agent_skills_runtime.stamps import HostSettings
@@ -61,7 +62,13 @@ class CallOptions(TypedDict, total=False):
     """Seconds for the whole call, waits and retries included."""
     caller: str
     """Keys, cached results and file references never cross callers."""
+    may_call: Grants | None
+    """A skill that fails this test does not exist for the caller."""
+    approve: Approver | None
+    """In place of the host's. It may raise `SkillError`."""
     on_progress: Callable[[Progress], None] | None
+    traceparent: str | None
+    labels: Mapping[str, str] | None
 
 
 class Runtime:
@@ -155,13 +162,18 @@ class Runtime:
         self._swapper.vetoes.append(veto)
         return partial(self._swapper.vetoes.remove, veto)
 
-    def skills(self) -> list[SkillInfo]:
-        """What can be called, by name."""
-        return [route.info for route in self._swapper.registry.routes]
+    @property
+    def notes(self) -> Notes:
+        """Short-lived values that every process on this state shares."""
+        return Notes(self._host.keys)
 
-    def describe(self, name: str) -> SkillInfo:
+    def skills(self, may_call: Grants | None = None) -> list[SkillInfo]:
+        """What can be called, by name."""
+        return [route.info for route in self._swapper.registry.routes if may_call is None or may_call(route.info)]
+
+    def describe(self, name: str, may_call: Grants | None = None) -> SkillInfo:
         """One skill, by `name` or `name@major`. Raises `SkillError` if there is none."""
-        return self._swapper.registry.resolve(name).info
+        return self._swapper.registry.resolve(name, may_call).info
 
     @property
     def problems(self) -> list[Problem]:
@@ -245,13 +257,13 @@ class Runtime:
     def _resolve(self, call: Call, options: CallOptions) -> Handler:
         if self._closed:
             raise refusal(call, ErrorKind.UNAVAILABLE, "the runtime is closed")
-        route = self._swapper.registry.by_name.get(call.skill) or self._swapper.registry.resolve(call.skill)
+        registry = self._swapper.registry
+        route = registry.resolve(call.skill, options.get("may_call"))
         call.skill, call.version, timeout = route.name, route.info.version, route.timeout
         if options:
-            call.idempotency_key, call.caller = options.get("idempotency_key"), options.get("caller", "")
-            call.on_progress = options.get("on_progress")
             if unknown := options.keys() - CallOptions.__optional_keys__:
                 raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
+            vars(call).update(options)  # Each option is an attribute of the call.
             if (asked := options.get("timeout")) is not None:
                 if not asked > 0:
                     raise refusal(call, ErrorKind.INVALID_INPUT, "the timeout must be more than 0 seconds")

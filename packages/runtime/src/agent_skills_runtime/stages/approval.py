@@ -19,13 +19,13 @@ def approval(next_handler: Handler, route: Route, host: Host, inspect: Inspector
 
     async def handle(call: Call) -> Any:
         if call.mode == "run":
-            if host.approve is None:
+            if (approve := call.approve or host.approve) is None:
                 raise refusal(call, ErrorKind.APPROVAL_REQUIRED, "it needs approval, and there is nobody to ask")
             arguments, digest = await inspect(call)
             request = ApprovalRequest(call.skill, route.info.version, call.caller, arguments, digest)
             try:
                 async with until_deadline(call):
-                    answer = await _ask(host.approve, request)
+                    answer = await _ask(approve, request)
             except TimeoutError:
                 raise refusal(call, ErrorKind.APPROVAL_REQUIRED, "nobody approved it before the deadline") from None
             if answer is not True:

@@ -1,0 +1,1 @@
+"""Bridges between skills and other ecosystems."""

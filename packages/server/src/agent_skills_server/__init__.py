@@ -1,0 +1,1 @@
+"""Serve skills over REST and MCP, with access control and metrics."""
