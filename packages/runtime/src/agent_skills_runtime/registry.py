@@ -22,6 +22,7 @@ class Registry:
     """An immutable table of routes."""
 
     def __init__(self, config: Config, packages: Sequence[Package], problems: Sequence[Problem]) -> None:
+        self.config = config
         self.packages = tuple(packages)
         self.problems = tuple(problems)
         self._known = {spec.name for package in packages for spec in package.manifest.skills}
