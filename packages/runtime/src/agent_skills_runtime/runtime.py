@@ -27,13 +27,15 @@ from agent_skills_runtime.keystore import KeyStore
 from agent_skills_runtime.kinds.lookup import Services
 from agent_skills_runtime.notes import Notes
 from agent_skills_runtime.outcome import Outcome
-from agent_skills_runtime.package import Grants, Problem, SkillInfo, drained
+from agent_skills_runtime.package import Grants, Package, Problem, SkillInfo, drained
 from agent_skills_runtime.pipeline import compose
 from agent_skills_runtime.report import ReloadReport
 from agent_skills_runtime.stamps import HostSettings
 from agent_skills_runtime.stats import SkillStats
 from agent_skills_runtime.streaming import pull
 from agent_skills_runtime.swap import Listener, Swapper, Veto
+from agent_skills_runtime.telemetry.readings import Reading, read
+from agent_skills_runtime.telemetry.switch import Telemetry
 from agent_skills_runtime.watch import Watcher
 
 DRAIN_TIMEOUT = 5.0
@@ -90,6 +92,7 @@ class Runtime:
         self._services = Services(options.get("isolation", "none"), options.get("overrides", {}))
         settings, given = options.get("settings", {}), None if skills is None else list(skills)
         self._swapper = Swapper(config, partial(_discover, self._services, settings, given), settings)
+        self._host.telemetry = self._telemetry = Telemetry(config.telemetry)
         self._watchers: list[Watcher] = []
         for problem in self.problems:
             _logger.warning("package %s was not loaded: %s", problem.package, problem.reason)
@@ -125,6 +128,7 @@ class Runtime:
         await self._swapper.aclose()
         await asyncio.to_thread(self._services.lifeline.close)
         await self._host.keys.aclose()
+        await self._telemetry.aclose()
 
     @property
     def config(self) -> Config:
@@ -176,6 +180,11 @@ class Runtime:
         return self._swapper.registry.resolve(name, may_call).info
 
     @property
+    def packages(self) -> list[Package]:
+        """The packages in service."""
+        return list(self._swapper.registry.packages)
+
+    @property
     def problems(self) -> list[Problem]:
         """The installed packages that could not be loaded."""
         return list(self._swapper.registry.problems)
@@ -190,6 +199,10 @@ class Runtime:
         for (name, _), stats in list(self._host.stats.items()):
             versions[name].append(stats)
         return {name: SkillStats.total(parts) for name, parts in versions.items()}
+
+    def readings(self) -> list[Reading]:
+        """Counters, breaker and workers of each version of each skill, as JSON values."""
+        return read(self._swapper.registry, self._host.stats)
 
     @overload
     async def call(self, skill: Skill[InputT, OutputT], arguments: InputT, **o: Unpack[CallOptions]) -> OutputT: ...
