@@ -8,7 +8,8 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from agent_skills_server.access.policy import DeniedError, Policy
+from agent_skills_server.access.denial import DeniedError
+from agent_skills_server.access.policy import Policy
 from agent_skills_server.access.tokens import token_hash
 from agent_skills_server.gateway import Gateway
 
@@ -110,7 +111,7 @@ class Edge:
 
     async def _refuse(self, denial: DeniedError, scope: Scope, receive: Receive, send: Send) -> None:
         address = (scope.get("client") or [None])[0]
-        self._gateway.audit.record(None, "authenticate", denial.reason, address=address)
+        self._gateway.audit.record(denial.caller, "authenticate", denial.reason, address=address)
         if denial.status == 503:
             response = error_response(503, ErrorKind.UNAVAILABLE, str(denial), retry_after=5)
         else:

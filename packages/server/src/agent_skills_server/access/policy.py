@@ -15,15 +15,6 @@ if TYPE_CHECKING:
     from agent_skills_server.access.oidc import JwtCallers
 
 
-class DeniedError(Exception):
-    """A request is turned away. `reason` is a fixed word for the audit log, and OAuth's where it has one."""
-
-    def __init__(self, status: int, reason: str, message: str) -> None:
-        super().__init__(message)
-        self.status = status
-        self.reason = reason
-
-
 class Policy:
     """Made anew on each reload."""
 
