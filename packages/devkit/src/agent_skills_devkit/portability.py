@@ -1,17 +1,17 @@
 """Will model providers take this input schema as a tool's parameters?"""
 
-import re
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from agent_skills_core.repair import branches
 from agent_skills_core.spec import Schema
+from agent_skills_runtime.toolset.names import FIELD_NAME
+from agent_skills_runtime.toolset.strict import obstacle
 
 from agent_skills_devkit.findings import Finding
 
 _UNIONS = ("anyOf", "oneOf", "allOf")
-_FIELD_NAME = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
 
 
 def portability(skill: str, schema: Schema) -> Iterator[Finding]:
@@ -21,15 +21,13 @@ def portability(skill: str, schema: Schema) -> Iterator[Finding]:
         advice = "Use one model with optional fields, and check the rule in a validator."
         yield Finding("provider", skill, f"the input must be one object, with no union at its root. {advice}")
     for name in (name for root in roots for name in root.get("properties", ())):
-        if not _FIELD_NAME.fullmatch(name):
+        if not FIELD_NAME.fullmatch(name):
             yield Finding("provider", f"{skill}.{name}", "use at most 64 ASCII letters, digits, _, . and - in a name.")
     for where, node in nodes(skill, schema):
         if node.get("type") == "array" and not node.get("items") and not node.get("prefixItems"):
             yield Finding("provider", where, "a bare list is refused. Give its items a type, as in list[str].")
-        elif "prefixItems" in node:
-            yield Finding("strict", where, "a tuple rules out strict mode. A model or a list does not.", "note")
-        elif node.get("type") == "object" and (node.get("additionalProperties") or "patternProperties" in node):
-            yield Finding("strict", where, "a free-form map rules out strict mode. A list of pairs does not.", "note")
+        elif reason := obstacle(node):
+            yield Finding("strict", where, reason, "note")
     named = schema.get("$defs", {})
     uses = {f"#/$defs/{name}": [n["$ref"] for _, n in _walk("", each) if "$ref" in n] for name, each in named.items()}
     try:

@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Coroutine, Generator, Iterable, Mapping
 from contextlib import ExitStack
-from typing import Any, Self, TypeVar, Unpack, overload
+from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, overload
 
 from agent_skills_core import Items, Skill
 from agent_skills_core.definition import InputT, OutputT
@@ -18,6 +18,9 @@ from agent_skills_runtime.runtime import AnySkill, CallOptions, HostOptions, Run
 from agent_skills_runtime.stats import SkillStats
 from agent_skills_runtime.swap import Listener, Veto
 from agent_skills_runtime.watch import Watcher
+
+if TYPE_CHECKING:
+    from agent_skills_runtime.toolset import BlockingToolset, ToolsetOptions
 
 T = TypeVar("T")
 
@@ -92,6 +95,12 @@ class BlockingRuntime:
     def describe(self, name: str) -> SkillInfo:
         """See `Runtime.describe`."""
         return self._runtime.describe(name)
+
+    def toolset(self, **options: "Unpack[ToolsetOptions]") -> "BlockingToolset":
+        """See `Runtime.toolset`."""
+        from agent_skills_runtime.toolset import BlockingToolset
+
+        return BlockingToolset(self._runtime.toolset(**options), self.wait)
 
     @property
     def problems(self) -> list[Problem]:

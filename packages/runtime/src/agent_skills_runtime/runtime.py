@@ -9,7 +9,7 @@ from contextlib import aclosing
 from functools import partial
 from pathlib import Path
 from time import monotonic
-from typing import Any, Literal, Self, TypedDict, Unpack, overload
+from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack, overload
 
 from agent_skills_core import ErrorKind, Items, Skill, SkillError
 from agent_skills_core.call import Call, Handler, Progress
@@ -37,6 +37,9 @@ from agent_skills_runtime.swap import Listener, Swapper, Veto
 from agent_skills_runtime.telemetry.readings import Reading, read
 from agent_skills_runtime.telemetry.switch import Telemetry
 from agent_skills_runtime.watch import Watcher
+
+if TYPE_CHECKING:
+    from agent_skills_runtime.toolset import Toolset, ToolsetOptions
 
 DRAIN_TIMEOUT = 5.0
 AnySkill = Skill[Any, Any] | str
@@ -183,6 +186,12 @@ class Runtime:
     def packages(self) -> list[Package]:
         """The packages in service."""
         return list(self._swapper.registry.packages)
+
+    def toolset(self, **options: "Unpack[ToolsetOptions]") -> "Toolset":
+        """Skills as tools for a model. Raises `ValueError` if `include` or `exclude` names no skill."""
+        from agent_skills_runtime.toolset import Toolset
+
+        return Toolset(self, **options)
 
     @property
     def problems(self) -> list[Problem]:
