@@ -1,0 +1,81 @@
+"""`tools/call`."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from agent_skills_core import Effect, ErrorKind, SkillError
+from agent_skills_core.call import Progress
+from agent_skills_runtime import Outcome, SkillInfo
+from mcp.server.context import ServerRequestContext
+from mcp.shared.exceptions import MCPError
+from mcp_types import INVALID_PARAMS, CallToolRequestParams
+
+from agent_skills_server.approvals import Approvals
+from agent_skills_server.gateway import Gateway
+from agent_skills_server.mcp.consent import Consent
+from agent_skills_server.mcp.exchange import Exchange, outgoing
+from agent_skills_server.mcp.results import tool_result
+from agent_skills_server.mcp.tools import skill_name
+from agent_skills_server.mcp.writes import Run, Writes
+
+IDEMPOTENCY_KEY = "agent-skills/idempotency-key"
+
+
+class Calls:
+    """Runs tools through the gateway."""
+
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
+        self._approvals = Approvals(gateway.runtime)
+        self.writes = Writes(gateway.runtime)
+
+    async def __call__(self, context: ServerRequestContext[Exchange], params: CallToolRequestParams) -> dict[str, Any]:
+        """The call's result. Only an unknown tool is a protocol error: a model must see every other failure."""
+        exchange, name, arguments = context.lifespan_context, skill_name(params.name), params.arguments or {}
+        meta: dict[str, Any] = dict(params.meta or {})
+        key = meta.get(IDEMPOTENCY_KEY, meta.get("idempotency_key", meta.get("idempotencyKey")))
+        consent = Consent(self._approvals, exchange, params, key)
+        options: dict[str, Any] = {"via": "mcp", "approve": consent.approve}
+        if key is not None:
+            options["idempotency_key"] = key
+        if isinstance(traceparent := meta.get("traceparent") or exchange.traceparent, str):
+            options["traceparent"] = traceparent
+        if (token := meta.get("progress_token")) is not None:
+            options["on_progress"] = _reporter(exchange, token)
+        run = partial(self._gateway.run, exchange.principal, name, arguments, **options)
+        try:
+            info = self._gateway.describe(exchange.principal, name)
+        except SkillError as error:
+            await run()  # It is refused too, and so counted and audited.
+            raise MCPError(INVALID_PARAMS, error.message, error.to_json()) from None
+        outcome = await self._run(exchange, info, arguments, key, run)
+        if consent.question is not None:
+            if not exchange.can_send_request:
+                return consent.input_required()
+            if await consent.ask():
+                outcome = await self._run(exchange, info, arguments, key, run)
+        return tool_result(outcome, info, exchange.version)
+
+    async def _run(self, exchange: Exchange, info: SkillInfo, arguments: Any, key: Any, run: Run) -> Outcome:
+        if exchange.size > (limit := self._gateway.body_limit(info.name)):
+            message = f"{info.name}: the request is larger than the limit of {limit:,} bytes. Send less at a time."
+            return Outcome.failure(info.name, SkillError(ErrorKind.INVALID_INPUT, message, applied=False))
+        if info.spec.effect is not Effect.WRITE or not exchange.principal.may_call(info):
+            return await run()
+        return await (self.writes.unkeyed(exchange, info, arguments, run) if key is None else self.writes.keyed(run))
+
+
+def _reporter(exchange: Exchange, token: str | int) -> Callable[[Progress], None]:
+    last = -math.inf
+
+    def report(event: Progress) -> None:
+        nonlocal last
+        if last < event.done < math.inf:  # The protocol wants each value above the one before.
+            last = event.done
+            params = {"progressToken": token, "progress": event.done, "total": event.total, "message": event.message}
+            given = {name: value for name, value in params.items() if value is not None}
+            exchange.emit(outgoing("notifications/progress", given), optional=True)
+
+    return report
