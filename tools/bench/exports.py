@@ -1,6 +1,6 @@
 """Does every valid call stay valid through each provider's export, and reach the skill unchanged?
 
-Give a JSON Lines file whose rows have `tools` and a `call`, or nothing for generated schemas.
+Give a JSON Lines file whose rows have `tools` and a `call`, a JSON list of tools, or nothing for generated schemas.
 """
 
 import json
@@ -11,10 +11,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, get_args
 
+from agent_skills_core import Effect, skill
 from agent_skills_core.repair import branches
+from agent_skills_runtime import BlockingRuntime
 from agent_skills_runtime.toolset import Provider, Tool, definitions
 from agent_skills_runtime.toolset.names import field_name, tool_name
 from jsonschema import Draft202012Validator
+from pydantic import BaseModel
 
 
 def generate(rng: random.Random, depth: int) -> tuple[dict[str, Any], Any]:
@@ -37,7 +40,11 @@ def generate(rng: random.Random, depth: int) -> tuple[dict[str, Any], Any]:
 def rows() -> Iterator[dict[str, Any]]:
     """The cases to check."""
     if sys.argv[1:]:
-        yield from map(json.loads, Path(sys.argv[1]).read_text("utf-8").splitlines())
+        text = Path(sys.argv[1]).read_text("utf-8")
+        if text.startswith("["):
+            yield from ({"tools": [tool]} for tool in json.loads(text))
+        else:
+            yield from map(json.loads, text.splitlines())
         return
     for seed in range(300):
         schema, value = generate(random.Random(seed), 3)
@@ -55,6 +62,30 @@ def filled(value: Any, schema: dict[str, Any]) -> Any:
     return value
 
 
+class Received(BaseModel):
+    """What reached a skill."""
+
+    arguments: dict[str, Any]
+
+
+def delivered(schema: dict[str, Any], sent: Any) -> Any:
+    """What a skill that declares `schema` receives when a toolset dispatches `sent`."""
+
+    class Declared(BaseModel, extra="allow"):
+        @classmethod
+        def model_json_schema(cls, *args: Any, **options: Any) -> dict[str, Any]:
+            return schema
+
+    @skill(effect=Effect.READ)
+    async def echo(given: Declared) -> Received:
+        """Return the arguments."""
+        return Received(arguments=given.model_dump())
+
+    with BlockingRuntime([echo]) as runtime:
+        data = runtime.toolset().dispatch("echo", json.dumps(sent)).outcome.data
+    return data and data["arguments"]
+
+
 def main() -> None:
     """Print the counts for each provider."""
     counts: dict[str, Counter[str]] = {provider: Counter() for provider in get_args(Provider)}
@@ -63,9 +94,10 @@ def main() -> None:
         call = row.get("call") or {}
         for provider in get_args(Provider):
             count = counts[provider]
-            for source, tool, export in zip(row["tools"], tools, definitions(tools, provider), strict=True):
+            for source, export in zip(row["tools"], definitions(tools, provider), strict=True):
                 body = export.get("function", export)
                 schema = body.get("parameters") or body.get("input_schema") or body["parametersJsonSchema"]
+                Draft202012Validator.check_schema(schema)
                 count.update(schemas=1, strict=int(body.get("strict", False)))
                 given = call.get("arguments", {})
                 if source["name"] != call.get("name") or not Draft202012Validator(source["parameters"]).is_valid(given):
@@ -73,7 +105,7 @@ def main() -> None:
                 sent = {field_name(name): value for name, value in given.items()}
                 if provider.startswith("openai") and body["strict"]:
                     sent = filled(sent, schema)
-                kept = Draft202012Validator(schema).is_valid(sent) and tool.arguments(json.dumps(sent)) == given
+                kept = Draft202012Validator(schema).is_valid(sent) and delivered(source["parameters"], sent) == given
                 count.update(calls=1, kept=int(kept))
                 if not kept:
                     print(f"  lost by {provider}: {row.get('id', '')} {json.dumps(given)[:200]}")
