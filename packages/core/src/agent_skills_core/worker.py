@@ -11,7 +11,8 @@ import threading
 import time
 from collections.abc import Coroutine
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
+from types import ModuleType
 from typing import Any
 
 from pydantic_core import to_json
@@ -24,6 +25,7 @@ from agent_skills_core.frames import Channel, Frame, ProtocolError
 from agent_skills_core.hosting import HostedPackage, Promise
 from agent_skills_core.loading import Sources
 from agent_skills_core.manifest import Manifest
+from agent_skills_core.tracing import SpanRecord, current_call, log_fields, masked, span_sink
 from agent_skills_core.worker_io import Exchange, LogForwarder
 
 _BACKLOG_LIMIT = 1 << 20
@@ -73,7 +75,7 @@ class Worker:
         self._reads = {promise.name for promise in promises if promise.effect == "read"}
         self._folder = hello["folder"]
         self._no_files = Exchange(self._folder, ())
-        logging.getLogger().addHandler(LogForwarder(self._notify, package.kernel.injector.redact))
+        logging.getLogger().addHandler(LogForwarder(self._log, package.kernel.injector.redact))
         logging.getLogger("agent_skills").setLevel(logging.DEBUG)
         ready: Frame = {"type": "ready", "protocol": frames.PROTOCOL}
         try:
@@ -106,6 +108,10 @@ class Worker:
             call.deadline = call.attempt_deadline = time.monotonic() + frame["timeout"]
         if "traceparent" in frame:
             call.traceparent = frame["traceparent"]
+            if "spans" in frame and self._relay:
+                self._relay.join(call.traceparent)
+                span_sink.set(partial(self._span, asyncio.get_running_loop(), threading.get_ident()))
+        current_call.set(call)
         if "progress" in frame:
             call.on_progress = partial(self._progress, number)
         if "stream" in frame:
@@ -132,6 +138,24 @@ class Worker:
             await asyncio.gather(asyncio.wrap_future(call.lingering), return_exceptions=True)
         # A child process may be carrying on the cancelled work, and only the host can be sure to stop it.
         self._send({"type": "cancelled", "id": number, "retire": _has_children()})
+
+    @cached_property
+    def _relay(self) -> ModuleType | None:
+        try:
+            return importlib.import_module("agent_skills_core.span_relay")
+        except ImportError:  # Without OpenTelemetry's API, a package has no spans of its own.
+            return None
+
+    def _span(self, loop: asyncio.AbstractEventLoop, thread: int, span: SpanRecord) -> None:
+        assert self.package is not None
+        frame = {"type": "span", **masked(span, self.package.kernel.injector.redact)}
+        if threading.get_ident() == thread:
+            self._notify(frame)
+        else:
+            loop.call_soon_threadsafe(self._notify, frame)
+
+    def _log(self, frame: Frame) -> None:
+        self._notify(frame | {"fields": frame["fields"] | log_fields(current_call.get())})
 
     def _progress(self, number: int, event: Progress) -> None:
         self._notify({"type": "progress", "id": number, **event._asdict()})

@@ -26,6 +26,7 @@ FILE_NAME = "skills.toml"
 SIZE_LIMIT = 1 << 20
 KINDS = {"path": "path", "install": "environment", "command": "command"}
 """The module of `kinds` for each key."""
+_OWN_LABELS = ("skill", "version", "package", "status", "kind", "le")
 _PERIODS = {"s": 1, "sec": 1, "second": 1, "min": 60, "minute": 60, "h": 3600, "hour": 3600, "day": 86400}
 
 
@@ -56,6 +57,18 @@ def _parse_size(value: Any) -> int:
 
 def _from_config_folder(path: Path, info: ValidationInfo) -> Path:
     return Path(os.path.normpath((info.context or Path.cwd()) / os.path.expanduser(path)))  # noqa: PTH111 - never raises
+
+
+def _check_endpoint(url: str) -> str:
+    if not re.fullmatch(r"(?i)https?://[^\s/@]+(/\S*)?", url):
+        raise ValueError('write a URL like "http://localhost:4318", with credentials in OTEL_EXPORTER_OTLP_HEADERS')
+    return url
+
+
+def _check_label(name: str) -> str:
+    if name in _OWN_LABELS or not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII):
+        raise ValueError(f"a label's name is letters, digits and _, and none of {', '.join(_OWN_LABELS)}")
+    return name
 
 
 def _lower(value: Any) -> Any:
@@ -127,6 +140,15 @@ class PackageConfig(Section):
         return self
 
 
+class TelemetryConfig(Section):
+    """`[telemetry]`. Credentials for the collector go in `OTEL_EXPORTER_OTLP_HEADERS`."""
+
+    enabled: bool | None = None
+    endpoint: Annotated[str, AfterValidator(_check_endpoint)] | None = Field(default=None, repr=False)
+    service_name: str | None = None
+    labels: dict[Annotated[str, AfterValidator(_check_label)], str] = Field(default={}, max_length=16)
+
+
 class Config(Section):
     """The whole file. Build one with `load` or `parse`."""
 
@@ -138,6 +160,7 @@ class Config(Section):
     index: str | None = Field(default=None, repr=False)
     package: dict[str, PackageConfig] = {}
     skill: dict[str, SkillConfig] = {}
+    telemetry: TelemetryConfig = Field(default_factory=TelemetryConfig.model_construct)
     server: dict[str, Any] = Field(default={}, repr=False)
     """Checked by the server, when there is one."""
 
@@ -192,6 +215,8 @@ def _fault(fault: ErrorDetails) -> str:
         return fault["msg"].removeprefix("Value error, ")
     *tables, key = map(str, fault["loc"])
     sections: dict[str, type[Section]] = {"package": PackageConfig, "skill": SkillConfig}
+    if tables == ["telemetry"]:
+        return f"unknown key{did_you_mean(key, TelemetryConfig.model_fields)}"
     known = (sections[tables[0]] if tables else Config).model_fields
     for name, section in sections.items():
         if key in section.model_fields:

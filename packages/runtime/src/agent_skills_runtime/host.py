@@ -9,6 +9,7 @@ from agent_skills_core.call import Call, Handler
 
 from agent_skills_runtime.keystore import KeyStore
 from agent_skills_runtime.stats import SkillStats
+from agent_skills_runtime.telemetry.switch import Telemetry
 from agent_skills_runtime.watchdog import Watchdog
 
 TRANSIENT = frozenset({ErrorKind.RATE_LIMITED, ErrorKind.UNAVAILABLE, ErrorKind.TIMEOUT, ErrorKind.CRASHED})
@@ -51,3 +52,4 @@ class Host:
     middleware: Sequence[Middleware] = ()
     watchdog: Watchdog = field(default_factory=Watchdog)
     stats: dict[tuple[str, str], SkillStats] = field(default_factory=dict)
+    telemetry: Telemetry | None = None

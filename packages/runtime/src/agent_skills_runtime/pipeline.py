@@ -32,4 +32,5 @@ def compose(route: Route, host: Host) -> Handler:
     handler = middleware(handler, host)
     handler = approval(handler, route, host, inspect)
     handler = deprecation(handler, route)
-    return observe(handler, route, host)
+    handler = observe(handler, route, host)
+    return host.telemetry.stage(handler, route) if host.telemetry else handler

@@ -13,7 +13,8 @@ BOUNDS = tuple(step * 10.0**power for power in range(-5, 3) for step in (1, 2.5,
 class SkillStats:
     """How a skill's calls have ended since the runtime started."""
 
-    def __init__(self) -> None:
+    def __init__(self, package: str = "") -> None:
+        self.package = package
         self.endings: Counter[str] = Counter()
         """Calls by `success`, `cancelled` or error kind."""
         self.seconds = 0.0

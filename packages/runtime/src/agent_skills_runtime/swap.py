@@ -32,7 +32,7 @@ Veto = Callable[[Registry], Iterable[str] | Awaitable[Iterable[str]]]
 """Gives its reasons against a proposed registry, or none. It may be async."""
 
 _REMEMBERED = 256
-_FIXED = ("state", "database")
+_FIXED = ("state", "database", "telemetry")
 _logger = logging.getLogger("agent_skills")
 
 

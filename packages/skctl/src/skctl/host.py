@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from agent_skills_runtime import ConfigError, Runtime
+from agent_skills_runtime.telemetry.logs import JsonFormatter
 
 from skctl.console import Console
 from skctl.exits import CommandError, Exit
@@ -20,6 +21,10 @@ def open_runtime(options: Namespace, console: Console, *, warn: bool = True, **r
     logger = logging.getLogger("agent_skills")
     logger.handlers = [_Log(console, options.verbose)]
     level = logging.DEBUG if options.verbose else logging.WARNING
+    if options.log_format == "json":
+        # Other libraries' lines too, so that a collector can parse all of stderr.
+        logger.handlers = logging.getLogger().handlers = [_JsonLog(console)]
+        level = min(level, logging.INFO)
     logger.setLevel(level if warn else logging.ERROR)
     logger.propagate = False
     try:
@@ -42,6 +47,16 @@ def complete(work: Coroutine[Any, Any, T]) -> T:
 class _ImpatientPool(ThreadPoolExecutor):
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         super().shutdown(wait=False, cancel_futures=True)
+
+
+class _JsonLog(logging.Handler):
+    def __init__(self, console: Console) -> None:
+        super().__init__()
+        self._console = console
+        self.setFormatter(JsonFormatter())
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._console.say(self.format(record))
 
 
 class _Log(logging.Handler):

@@ -20,6 +20,7 @@ class Parser(argparse.ArgumentParser):
         self.add_argument("-h", "--help", action="help", help="Show this help.")
         self.add_argument("--config", type=Path, metavar="FILE", help="Use this file in place of ./skills.toml.")
         self.add_argument("-v", "--verbose", action="store_true", help="Log to stderr, with stacks.")
+        self.add_argument("--log-format", choices=("text", "json"), default="text", help="How to write log lines.")
 
     def add_json(self, what: str) -> None:
         """Offer `--json`."""

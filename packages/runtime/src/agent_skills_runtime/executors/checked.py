@@ -36,6 +36,11 @@ class Checked:
         self._manifest = manifest
         self._settings = settings
 
+    @property
+    def state(self) -> dict[str, int]:
+        """What the inner executor tells metrics."""
+        return getattr(self._inner, "state", {})
+
     def handler(self, spec: SkillSpec) -> Handler:
         run, contract, settings = self._inner.handler(spec), _Contract(spec), self._settings
 

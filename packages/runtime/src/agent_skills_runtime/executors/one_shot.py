@@ -10,6 +10,7 @@ from agent_skills_core import ErrorKind, SkillError
 from agent_skills_core.call import Call, Handler
 from agent_skills_core.frames import FRAME_LIMIT
 from agent_skills_core.spec import SkillSpec
+from agent_skills_core.tracing import log_fields
 from agent_skills_core.validation import broken_output
 from pydantic_core import from_json, to_json
 
@@ -78,7 +79,7 @@ class OneShot:
                 redact=self._settings.redact, env=env, stdin=pipes.stdin, stdout=pipes.stdout
             )
         call.started = True
-        child.output.fields |= {"call_id": call.id, "skill": call.skill}
+        child.output.fields |= log_fields(call)
         self._children.add(child)
         stack.callback(self._children.discard, child)
         stack.callback(child.close)

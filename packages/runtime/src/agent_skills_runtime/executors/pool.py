@@ -53,6 +53,11 @@ class WorkerPool:
         self._resume = 0.0
         self._closed = False
 
+    @property
+    def state(self) -> dict[str, int]:
+        """For metrics: how many workers run, and how many have died since a call last succeeded."""
+        return {"workers": len(self._workers) + len(self._quarantine), "worker_crashes": self._crashes}
+
     def handler(self, spec: SkillSpec) -> Handler:
         takes_files, gives_files = has_files(spec.input_schema), has_files(spec.output_schema)
         turns = itertools.cycle(range(QUARANTINES_PER_SKILL))

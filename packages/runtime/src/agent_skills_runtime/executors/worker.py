@@ -7,6 +7,7 @@ import socket
 from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import Context
 from time import monotonic
 from typing import Any
 
@@ -23,6 +24,7 @@ from agent_skills_core.frames import (
     parse_frame,
 )
 from agent_skills_core.manifest import Manifest
+from agent_skills_core.tracing import SpanSink, masked, span_sink
 from agent_skills_core.values import as_arguments
 from agent_skills_core.worker_io import RECORD_FIELDS
 
@@ -83,15 +85,18 @@ class Worker:
         self._inboxes: dict[int, Inbox] = {}
         self._abandoned: set[int] = set()
         self._count = self._pongs = 0
-        self._logs = Allowance(2000)
+        self._logs, self._spans = Allowance(2000), Allowance(2000)
+        self._sink: SpanSink | None = None
         self._retired = self._blocked = self._stopping = False
-        self.life = asyncio.create_task(self._live(launch, hello))
+        self.life = asyncio.create_task(self._live(launch, hello), context=Context())  # It outlives its first call.
 
     def request(self, frame: Frame, call: Call | None = None) -> Inbox:
         """Send a frame whose `id` is filled in here. The caller must `finish` the inbox."""
         if self.failure:
             raise Collateral(self.failure.kind, self.failure.message, applied=False)
         frame["id"] = self._count = self._count + 1
+        if call and (sink := span_sink.get()):
+            frame["spans"], self._sink = True, sink
         try:
             line = _encode(frame).encode()
         except (ValueError, TypeError, RecursionError, OSError):
@@ -233,6 +238,8 @@ class Worker:
                     fields = {key: v for key, v in frame.get("fields", {}).items() if key not in RECORD_FIELDS}
                     text, fields["package"] = self._redact(frame["message"]), self._package
                     _skill_logger.log(frame.get("level", logging.INFO), "%s", text, extra=fields)
+                case "span" if self._sink and self._spans.take():
+                    self._sink(masked(frame, self._redact))
                 case "pong":
                     self._pongs += 1
                 case "ready":

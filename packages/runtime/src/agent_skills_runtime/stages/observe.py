@@ -7,6 +7,7 @@ from typing import Any
 from agent_skills_core import SkillError
 from agent_skills_core.call import Call, Handler
 from agent_skills_core.failures import translate
+from agent_skills_core.tracing import current_call, log_fields, trace_id
 
 from agent_skills_runtime.host import Host
 from agent_skills_runtime.route import Route
@@ -16,11 +17,16 @@ _logger = logging.getLogger("agent_skills")
 
 
 def observe(next_handler: Handler, route: Route, host: Host) -> Handler:
-    record = host.stats.setdefault((route.name, route.info.version), SkillStats()).record
+    record = host.stats.setdefault((route.name, route.info.version), SkillStats(route.info.package)).record
     package = route.package
 
     async def handle(call: Call) -> Any:
         start, ending = monotonic(), "cancelled"
+        traced = None
+        if call.traceparent is not None:
+            if not trace_id(call.traceparent):  # The standard says to ignore it.
+                call.traceparent = None
+            traced = current_call.set(call)
         package.active += 1
         try:
             data = await next_handler(call)
@@ -42,7 +48,9 @@ def observe(next_handler: Handler, route: Route, host: Host) -> Handler:
             # Many programs log at INFO, and a line costs more than the whole call.
             level = logging.DEBUG if ending == "success" else logging.INFO
             if _logger.isEnabledFor(level):
-                fields = {"call_id": call.id, "skill": call.skill, "status": ending, "seconds": seconds}
+                fields = {**log_fields(call), "status": ending, "seconds": seconds}
                 _logger.log(level, "%s: %s in %.1f ms", call.skill, ending, seconds * 1e3, extra=fields)
+            if traced:
+                current_call.reset(traced)
 
     return handle

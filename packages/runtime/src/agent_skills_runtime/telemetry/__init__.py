@@ -1,0 +1,1 @@
+"""Traces, metrics and logs. Only `export` and `recorder` import OpenTelemetry, and only when it is on."""
