@@ -1,0 +1,1 @@
+"""The REST interface: calls, files and the OpenAPI document."""

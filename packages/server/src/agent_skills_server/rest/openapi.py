@@ -1,0 +1,147 @@
+"""The OpenAPI 3.1 document of the skills that one caller sees."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from agent_skills_core import ErrorKind
+from agent_skills_core.spec import Schema
+from agent_skills_runtime import SkillInfo
+from agent_skills_runtime.stages.idempotency import KEY_LENGTH
+
+from agent_skills_server.rest.components import PREFIX, components
+from agent_skills_server.rest.files import NAME_LENGTH
+from agent_skills_server.rest.replies import STATUS
+
+_TEXT, _NULL, _FLAG, _COUNT = {"type": "string"}, {"type": "null"}, {"type": "boolean"}, {"type": "integer"}
+_BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+_REFUSALS = {400: "The request cannot be read.", 401: "The token is missing or wrong.", 413: "The body is too large."}
+
+
+def document(skills: Sequence[SkillInfo]) -> dict[str, Any]:
+    """Each skill is an operation of its own. A major below the highest is called as `name@major`."""
+    schemas, paths = _shared_schemas(), _shared_paths()
+    highest = {info.name: info for info in sorted(skills, key=lambda info: info.major)}
+    for info in skills:
+        pinned = highest[info.name] is not info
+        name = f"{info.name}-v{info.major}" if pinned else info.name
+        schemas |= components(f"{name}.input", info.spec.input_schema)
+        schemas |= components(f"{name}.output", info.spec.output_schema)
+        path = f"/v1/skills/{info.name}" + (f"@{info.major}" if pinned else "")
+        paths[path] = {"get": _describe(f"describe-{name}"), "post": _call(name, info)}
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "Skills", "version": "1", "description": "The skills that this token sees."},
+        "security": [{"bearer": []}],
+        "paths": paths,
+        "components": {
+            "schemas": schemas,
+            "responses": _failures(),
+            "securitySchemes": {"bearer": {"type": "http", "scheme": "bearer"}},
+        },
+    }
+
+
+def _call(name: str, info: SkillInfo) -> dict[str, Any]:
+    spec = info.spec
+    preview = {"description": "A dry run's preview."} if spec.preview else _NULL | {"description": "A dry run."}
+    success = _json("The outcome.", _envelope("success", {"anyOf": [_ref(f"{name}.output"), preview]}, _NULL))
+    events = _TEXT | {"description": "Events named item and progress, then one named outcome."}
+    success["content"]["text/event-stream"] = {"schema": events}
+    examples = {f"example-{n}": {"summary": e.description, "value": e.input} for n, e in enumerate(spec.examples, 1)}
+    key = _TEXT | {"minLength": 1, "maxLength": KEY_LENGTH}
+    return {
+        "operationId": name,
+        "summary": spec.summary,
+        "description": spec.description,
+        "tags": [info.package],
+        "deprecated": spec.deprecated is not None,
+        "x-effect": spec.effect,
+        "x-version": info.version,
+        "parameters": [
+            _parameter("dry_run", "query", _FLAG, "Check the arguments and preview. The skill does not run."),
+            _parameter("timeout", "query", {"type": "number", "exclusiveMinimum": 0}, "Seconds for the whole call."),
+            _parameter("Idempotency-Key", "header", key, "A repeat with this key gets the first outcome."),
+            _parameter("Approval-Token", "header", _TEXT, "The token of an approval_required error."),
+            _parameter("traceparent", "header", _TEXT, "The W3C trace context."),
+        ],
+        "requestBody": {
+            "required": bool(spec.input_schema.get("required")),
+            "content": {"application/json": {"schema": _ref(f"{name}.input"), "examples": examples}},
+        },
+        "responses": {"200": success, **_failing(*_REFUSALS, *STATUS.values())},
+    }
+
+
+def _describe(operation: str) -> dict[str, Any]:
+    responses = {"200": _json("The skill.", _ref("Skill")), **_failing(401, 404)}
+    return {"operationId": operation, "summary": "Describe the skill.", "tags": ["catalog"], "responses": responses}
+
+
+def _shared_paths() -> dict[str, Any]:
+    listing = {"200": _json("The skills.", {"type": "array", "items": _ref("Skill")}), **_failing(401)}
+    name = _TEXT | {"minLength": 1, "maxLength": NAME_LENGTH, "pattern": r"^[^/\\\x00]*[^/\\\x00.][^/\\\x00]*$"}
+    stored = _json("The file, as a skill's argument.", _object(name=_TEXT, size=_COUNT, ref=_TEXT))
+    upload = {
+        "operationId": "upload-file",
+        "summary": "Store a file for a day.",
+        "parameters": [_parameter("name", "query", name, "The file's name.") | {"required": True}],
+        "requestBody": {"content": _BYTES},
+        "responses": {"201": stored, **_failing(*_REFUSALS, 403, 415, 429, 500)},
+    }
+    download = {
+        "operationId": "download-file",
+        "summary": "Get an uploaded file, or one from a result.",
+        "parameters": [_parameter("ref", "path", _TEXT, "The file's reference.") | {"required": True}],
+        "responses": {"200": {"description": "The bytes.", "content": _BYTES}, **_failing(401, 404)},
+    }
+    return {
+        "/v1/skills": {"get": {"operationId": "list-skills", "summary": "List the skills.", "responses": listing}},
+        "/v1/files": {"post": upload},
+        "/v1/files/{ref}": {"get": download},
+    }
+
+
+def _shared_schemas() -> dict[str, Schema]:
+    error = _object(kind={"enum": list(ErrorKind)}, message=_TEXT, applied={"type": ["boolean", "null"]})
+    error["properties"] |= {
+        "retry_after": {"type": "number"},
+        "approval": _object(token=_TEXT, arguments={"type": "object"}, expires_in={"type": "number"}),
+    }
+    texts = dict.fromkeys(("name", "version", "package", "description", "effect"), _TEXT)
+    skill = _object(**texts, stream=_FLAG, input_schema={"type": "object"}, output_schema={"type": "object"})
+    return {"Error": error, "Failure": _envelope("error", _NULL, _ref("Error")), "Skill": skill}
+
+
+def _failures() -> dict[str, Any]:
+    meanings = _REFUSALS | {415: "The body is a form."}
+    for status in STATUS.values():
+        meanings[status] = " or ".join(kind for kind in STATUS if STATUS[kind] == status)
+    wait = {"headers": {"Retry-After": {"description": "Seconds to wait, where known.", "schema": _COUNT}}}
+    return {f"Status{status}": _json(text, _ref("Failure")) | wait for status, text in sorted(meanings.items())}
+
+
+def _failing(*statuses: int) -> dict[str, Any]:
+    return {str(status): {"$ref": f"#/components/responses/Status{status}"} for status in sorted(statuses)}
+
+
+def _envelope(status: str, data: Schema, error: Schema) -> Schema:
+    optional = {"type": ["string", "null"]}
+    origin = {"skill": _TEXT, "version": optional, "call_id": optional}
+    course = {"attempts": _COUNT, "cached": _FLAG, "degraded": _FLAG}
+    return _object(status={"const": status}, data=data, error=error, **origin, **course)
+
+
+def _object(**fields: Schema) -> Schema:
+    return {"type": "object", "properties": fields, "required": list(fields)}
+
+
+def _ref(name: str) -> Schema:
+    return {"$ref": PREFIX + name}
+
+
+def _json(description: str, schema: Schema) -> dict[str, Any]:
+    return {"description": description, "content": {"application/json": {"schema": schema}}}
+
+
+def _parameter(name: str, place: str, schema: Schema, description: str) -> dict[str, Any]:
+    return {"name": name, "in": place, "description": description, "schema": schema}

@@ -1,0 +1,52 @@
+"""Every REST route but the call."""
+
+from functools import partial
+
+from agent_skills_runtime.keystore import StoreError
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from agent_skills_server.gateway import Gateway
+from agent_skills_server.rest.files import download, upload
+from agent_skills_server.rest.openapi import document
+
+PUBLIC = frozenset({"/healthz", "/readyz"})
+"""The paths that need no token."""
+
+
+def routes(gateway: Gateway) -> list[Route]:
+    """The table. An endpoint may raise `SkillError` or `BodyError`."""
+    return [
+        Route("/v1/skills", partial(_list, gateway)),
+        Route("/v1/skills/{name}", partial(_describe, gateway), methods=["GET", "POST"]),  # POST is for `Allow`.
+        Route("/v1/files", partial(upload, gateway), methods=["POST"]),
+        Route("/v1/files/{ref}", partial(download, gateway)),
+        Route("/openapi.json", partial(_openapi, gateway)),
+        Route("/healthz", _health),
+        Route("/readyz", partial(_readiness, gateway)),
+    ]
+
+
+async def _list(gateway: Gateway, request: Request) -> Response:
+    return JSONResponse([info.to_json() for info in gateway.skills(request.scope["principal"])])
+
+
+async def _describe(gateway: Gateway, request: Request) -> Response:
+    return JSONResponse(gateway.describe(request.scope["principal"], request.path_params["name"]).to_json())
+
+
+async def _openapi(gateway: Gateway, request: Request) -> Response:
+    return JSONResponse(document(gateway.skills(request.scope["principal"])))
+
+
+async def _health(_: Request) -> Response:
+    return JSONResponse({"status": "ok"})
+
+
+async def _readiness(gateway: Gateway, _: Request) -> Response:
+    try:
+        await gateway.runtime.notes.get("ready")
+    except StoreError:
+        return JSONResponse({"status": "unavailable", "reason": "the state database cannot be used"}, 503)
+    return JSONResponse({"status": "ok"})

@@ -1,0 +1,107 @@
+"""One process that serves a runtime over HTTP: its socket, its signals and its end."""
+
+import asyncio
+import os
+import signal
+import socket
+import sys
+from collections.abc import Callable, Generator
+from contextlib import contextmanager
+
+import uvicorn
+
+from agent_skills_server.app import create_app
+from agent_skills_server.gateway import Gateway
+
+DRAIN = 60
+"""Seconds that running requests get when the server stops."""
+_BACKLOG = 2048
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """A listening socket. Port 0 takes a free one. Raises `OSError`."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    return socket.create_server((host.strip("[]"), port), family=family, backlog=_BACKLOG)
+
+
+def address(listener: socket.socket) -> str:
+    """The URL of a listening socket."""
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def new_loop() -> asyncio.AbstractEventLoop:
+    """The quickest event loop of this platform."""
+    if sys.platform == "win32":  # pragma: no cover
+        return asyncio.new_event_loop()
+    import uvloop
+
+    return uvloop.new_event_loop()
+
+
+class HttpServer(uvicorn.Server):
+    """`await server.serve([listener])` runs until `should_exit` is set. It leaves signals and logging to its owner."""
+
+    def __init__(self, gateway: Gateway, drain: int = DRAIN, on_ready: Callable[[], object] = tuple) -> None:
+        config = uvicorn.Config(
+            create_app(gateway),
+            interface="asgi3",
+            http="httptools",
+            ws="none",
+            lifespan="on",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            proxy_headers=False,
+            backlog=_BACKLOG,
+            timeout_keep_alive=75,  # Longer than clients and proxies keep theirs, so no POST meets a closing socket.
+            timeout_graceful_shutdown=drain,
+        )
+        super().__init__(config)
+        self._on_ready = on_ready
+
+    @contextmanager
+    def capture_signals(self) -> Generator[None]:
+        """Uvicorn would raise the signal again at the end, before the runtime is closed."""
+        yield
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        """Start the application, accept connections, and say so."""
+        await super().startup(sockets)
+        self._on_ready()
+
+
+async def serve(
+    gateway: Gateway,
+    listener: socket.socket,
+    *,
+    watch: bool = False,
+    drain: int = DRAIN,
+    on_ready: Callable[[], object] = tuple,
+) -> None:
+    """Serve until SIGTERM or SIGINT, then drain and close the runtime. SIGHUP reloads. Needs the main thread."""
+    loop, interrupted = asyncio.get_running_loop(), False
+    reloads: set[asyncio.Task[object]] = set()
+
+    def stop(number: int, _: object) -> None:
+        nonlocal interrupted
+        if number == signal.SIGINT:
+            if interrupted:
+                os._exit(128 + number)
+            interrupted = True
+        server.should_exit = True
+
+    def reload() -> None:
+        reloads.add(task := loop.create_task(gateway.runtime.reload()))
+        task.add_done_callback(reloads.discard)
+
+    async with gateway.runtime as runtime:
+        server = HttpServer(gateway, drain, on_ready)
+        signal.signal(signal.SIGTERM, stop)
+        signal.signal(signal.SIGINT, stop)
+        if sys.platform != "win32":
+            loop.add_signal_handler(signal.SIGHUP, reload)
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGHUP])
+        if watch:
+            runtime.watch()
+        await server.serve([listener])
