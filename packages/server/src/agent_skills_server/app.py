@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from agent_skills_server.access.routes import routes as access_routes
 from agent_skills_server.body import BodyError
 from agent_skills_server.edge import Edge
 from agent_skills_server.gateway import Gateway
@@ -32,7 +33,7 @@ def create_app(gateway: Gateway) -> ASGIApp:
         async with metrics, mcp:
             yield
 
-    router = Router(routes(gateway), redirect_slashes=False, lifespan=lifespan)
+    router = Router([*routes(gateway), *access_routes(gateway)], redirect_slashes=False, lifespan=lifespan)
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
