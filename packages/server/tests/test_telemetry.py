@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -8,6 +9,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 from agent_skills_core import Effect, ErrorKind, Input, Output, SkillError, skill
+from agent_skills_runtime import Runtime
 from agent_skills_server.access.principal import Principal
 from agent_skills_server.config import Grant
 from agent_skills_server.exposition import FAMILIES
@@ -15,6 +17,7 @@ from agent_skills_server.metrics import MetricsEndpoint
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from prometheus_client.parser import text_string_to_metric_families
 
+ROOT = Path(__file__).parents[3]
 SECRET, COLLECTOR_KEY = "planted-7f3a9c", "collector-key-51d2"
 TRACE, CALLER_SPAN = "ab" * 16, "cd" * 8
 SKILLS = '''
@@ -124,6 +127,22 @@ def test_one_trace_reaches_the_skill_and_a_secret_appears_nowhere(skctl_serve, c
         assert SECRET not in text and COLLECTOR_KEY not in text and server.token not in text
 
 
+@pytest.mark.skipif(not shutil.which("perl"), reason="needs perl")
+async def test_a_command_runs_inside_the_calls_span(collector, tmp_path, caplog):
+    folder = shutil.copytree(ROOT / "examples/commands/word_count", tmp_path / "words")
+    script = folder / "main.pl"
+    script.write_text(script.read_text() + '\nprint STDERR "under $ENV{TRACEPARENT}\\n";\n')
+    config = {"package": {"words": {"command": folder}}, "telemetry": {"endpoint": collector.url}}
+    caplog.set_level("INFO", "agent_skills")
+    async with Runtime(config=config) as runtime:
+        await runtime.call("word_count", {"text": "a b"}, labels={"team": "support"})
+    [span] = collector.spans()
+    [record] = [record for record in caplog.records if record.message.startswith("under")]
+    assert record.message.startswith(f"under 00-{span.trace_id.hex()}-{span.span_id.hex()}-")
+    assert record.trace_id == span.trace_id.hex()
+    assert {path for path, _, body in collector.posts if b"support" in body} == {"/v1/traces", "/v1/metrics"}
+
+
 def test_any_worker_answers_for_all_and_a_death_loses_nothing(skctl_serve, tmp_path):
     configure(tmp_path, "none")
     server = skctl_serve("--workers", "2")
@@ -178,7 +197,7 @@ async def test_metrics_show_state_and_refusals_and_only_the_callers_skills(serve
 
 
 def test_the_example_alerts_use_real_metrics_and_kinds():
-    rules = (Path(__file__).parents[3] / "examples/alerts.yml").read_text()
+    rules = (ROOT / "examples/alerts.yml").read_text()
     names = {name.removesuffix("_bucket") for name in re.findall(r"\bskill_\w+", rules)}
     kinds = {kind for choice in re.findall(r'kind=~"(.*?)"', rules) for kind in choice.split("|")}
     assert names and names <= FAMILIES.keys()

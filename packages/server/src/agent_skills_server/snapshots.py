@@ -3,7 +3,6 @@
 import asyncio
 import json
 import logging
-import multiprocessing
 import os
 import shutil
 import time
@@ -14,6 +13,9 @@ from typing import Self, TypedDict
 
 import psutil
 from agent_skills_runtime.telemetry.readings import Reading
+
+SERVER_ID_VARIABLE = "AGENT_SKILLS_SERVER_ID"
+"""Processes with the same value in it are one server. Without it, a process is alone and writes nothing."""
 
 _TICK = 0.05
 _INTERVAL = 1.0
@@ -36,7 +38,7 @@ class Snapshots:
 
     def __init__(self, state: Path, read: Callable[[], list[Reading]]) -> None:
         self._read = read
-        self._folder = state / "metrics" / group if (group := _server_id()) else None
+        self._folder = state / "metrics" / group if (group := os.environ.get(SERVER_ID_VARIABLE)) else None
         self._name = f"{os.urandom(8).hex()}.json"
         self._taken = 0.0
         self._answered = 0
@@ -100,11 +102,6 @@ class Snapshots:
             before, self._answered = self._answered, (folder / "wanted").stat().st_mtime_ns
             return before != self._answered
         return False
-
-
-def _server_id() -> str | None:
-    parent = multiprocessing.parent_process()
-    return parent and f"{parent.pid}-{psutil.Process(parent.pid).create_time():.0f}"
 
 
 def _load(folder: Path) -> list[Snapshot]:

@@ -39,8 +39,8 @@ class Export:
 
     def close(self) -> None:
         """Flush and stop. A collector that is down holds this up for `CLOSE_TIMEOUT` at most."""
-        providers = filter(None, (self.traces, self.metrics))
-        threads = [threading.Thread(target=provider.shutdown, daemon=True) for provider in providers]
+        providers = (self.traces, self.metrics)
+        threads = [threading.Thread(target=provider.shutdown, daemon=True) for provider in providers if provider]
         deadline = monotonic() + CLOSE_TIMEOUT
         for thread in threads:
             thread.start()

@@ -45,7 +45,11 @@ def recorder(
     async def handle(call: Call) -> Any:
         given = bounded(call.labels) if call.labels else {}
         parent = span_relay.context_of(call.traceparent or "") if trace_id(call.traceparent) else None
-        about = {"skill.call_id": call.id, "skill.caller": call.caller, "skill.dry_run": call.mode == "preview"}
+        about: dict[str, Any] = {
+            "skill.call_id": call.id,
+            "skill.caller": call.caller,
+            "skill.dry_run": call.mode == "preview",
+        }
         span = tracer.start_span(f"skill {info.name}", parent, attributes={**given, **fixed, **about})
         if (ids := span.get_span_context()).is_valid:
             call.traceparent = f"00-{ids.trace_id:032x}-{ids.span_id:016x}-{ids.trace_flags:02x}"
