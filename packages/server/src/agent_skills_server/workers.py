@@ -10,6 +10,8 @@ import time
 from collections.abc import Callable
 from typing import NoReturn
 
+from agent_skills_server.snapshots import SERVER_ID_VARIABLE
+
 Work = Callable[[Callable[[], object]], int]
 """Serves in a child and returns its exit code. It calls its argument once it is ready."""
 
@@ -31,6 +33,7 @@ class Supervisor:
 
     def run(self, on_ready: Callable[[], object]) -> int:
         """Serve until SIGTERM or SIGINT, and return the exit code."""
+        os.environ[SERVER_ID_VARIABLE] = os.urandom(8).hex()
         self._lifeline = os.pipe()
         signal.signal(signal.SIGTERM, self._stop)
         signal.signal(signal.SIGINT, self._stop)
