@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from argparse import Namespace
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
@@ -37,9 +37,9 @@ def open_runtime(options: Namespace, console: Console, *, warn: bool = True, **r
         logger.setLevel(level)
 
 
-def complete(work: Coroutine[Any, Any, T]) -> T:
+def complete(work: Coroutine[Any, Any, T], loop_factory: Callable[[], asyncio.AbstractEventLoop] | None = None) -> T:
     """`asyncio.run`, without waiting at the end for a thread that a skill left stuck."""
-    with asyncio.Runner() as runner:
+    with asyncio.Runner(loop_factory=loop_factory) as runner:
         runner.get_loop().set_default_executor(_ImpatientPool())
         return runner.run(work)
 
