@@ -53,8 +53,8 @@ async def download(gateway: Gateway, request: Request) -> Response:
 
 def _name(given: str) -> str:
     try:
-        if len(given) <= NAME_LENGTH:
+        if len(given) <= NAME_LENGTH and all(character >= " " for character in given):
             return File(given, b"").name
     except ValueError:
         pass
-    raise BodyError(400, f"name the file in at most {NAME_LENGTH} characters, as in /v1/files?name=report.pdf")
+    raise BodyError(400, f"name the file in at most {NAME_LENGTH} characters on one line: /v1/files?name=report.pdf")

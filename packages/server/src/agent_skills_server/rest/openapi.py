@@ -79,7 +79,7 @@ def _describe(operation: str) -> dict[str, Any]:
 
 def _shared_paths() -> dict[str, Any]:
     listing = {"200": _json("The skills.", {"type": "array", "items": _ref("Skill")}), **_failing(401)}
-    name = _TEXT | {"minLength": 1, "maxLength": NAME_LENGTH, "pattern": r"^[^/\\\x00]*[^/\\\x00.][^/\\\x00]*$"}
+    name = _TEXT | {"minLength": 1, "maxLength": NAME_LENGTH, "pattern": r"^\.*[^/\\\x00-\x1f.][^/\\\x00-\x1f]*$"}
     stored = _json("The file, as a skill's argument.", _object(name=_TEXT, size=_COUNT, ref=_TEXT))
     upload = {
         "operationId": "upload-file",
