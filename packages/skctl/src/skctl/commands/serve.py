@@ -3,9 +3,11 @@
 import gc
 import logging
 import os
+import signal
 import socket
 from argparse import Namespace
 from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
 
 from agent_skills_runtime import ConfigError
@@ -82,5 +84,7 @@ def _serve(options: Namespace, console: Console, listener: socket.socket, on_rea
         gateway = Gateway(runtime)
     except ConfigError as error:
         raise CommandError(str(error), "misconfigured", Exit.BAD_INPUT) from error
+    if options.workers > 1:
+        gateway.reload_others = partial(os.kill, os.getppid(), signal.SIGHUP)  # The supervisor tells every worker.
     gc.freeze()  # What was imported is never garbage, and need not be walked while calls wait.
     complete(serve(gateway, listener, watch=options.watch, drain=options.drain, on_ready=on_ready), new_loop)
