@@ -74,7 +74,7 @@ class OidcConfig(Section):
     claim: str = "groups"
     scopes: Patterns = ()
     """What clients should ask the issuer for."""
-    group: dict[str, Grant] = {}
+    group: dict[str, Grant] = Field(default={})
     """By a value of `claim`. `*` is everyone."""
 
 
@@ -91,7 +91,7 @@ class ServerConfig(Section):
     rate_limit: RateText | None = None
     """For each caller that has none of its own."""
     audit_size: Size = 100 << 20
-    caller: dict[str, CallerConfig] = {}
+    caller: dict[str, CallerConfig] = Field(default={})
     oidc: OidcConfig | None = None
 
     @classmethod

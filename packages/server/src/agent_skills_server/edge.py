@@ -39,7 +39,7 @@ class Edge:
                 await self._live(scope, receive, send)
             else:
                 await send({"type": "websocket.close"})
-            return
+            return None
         policy = self._policy
         if policy.source is not self._gateway.runtime.config:
             policy = self._policy = Policy(self._gateway.runtime.config, self._gateway.config, policy)

@@ -90,7 +90,7 @@ class Gateway:
             self.throttle(principal)
         except SkillError as error:
             shown = info.name if info else name[:80].encode(errors="replace").decode()
-            outcome = Outcome("error", None, error, shown, info and info.version)
+            outcome = Outcome("error", None, error, shown, info.version if info else None)
         else:
             options["caller"], options["may_call"] = principal.name, principal.may_call
             self._in_flight += 1

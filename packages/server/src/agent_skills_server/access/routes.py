@@ -66,7 +66,7 @@ class _Desk:
             for package in self._runtime.packages
         }
         problems = self._runtime.problems
-        failed = {"state": "failed", "version": None, "isolation": None, "active": 0, "skills": []}
+        failed: dict[str, Any] = {"state": "failed", "version": None, "isolation": None, "active": 0, "skills": []}
         return JSONResponse(
             [
                 {"name": name, **found.get(name, failed), "problems": [p.reason for p in problems if p.package == name]}

@@ -20,7 +20,7 @@ def main(parser: Parser, argv: list[str], console: Console) -> int:
     try:
         from agent_skills_server.access.enrolling import enrol
     except ModuleNotFoundError as error:
-        message = "this command needs the server: pip install 'skctl[server]'"
+        message = "this command needs agent-skills-server. Install the extra skctl[server] from where skctl came from."
         raise CommandError(message, "misconfigured", Exit.BAD_INPUT) from error
 
     grant = {key: value for key in ("role", "rate_limit") if (value := getattr(options, key)) is not None}
