@@ -135,7 +135,7 @@ async def test_a_command_runs_inside_the_calls_span(collector, tmp_path, caplog)
     config = {"package": {"words": {"command": folder}}, "telemetry": {"endpoint": collector.url}}
     caplog.set_level("INFO", "agent_skills")
     async with Runtime(config=config) as runtime:
-        await runtime.call("word_count", {"text": "a b"}, labels={"team": "support"})
+        await runtime.call("count_words", {"text": "a b"}, labels={"team": "support"})
     [span] = collector.spans()
     [record] = [record for record in caplog.records if record.message.startswith("under")]
     assert record.message.startswith(f"under 00-{span.trace_id.hex()}-{span.span_id.hex()}-")
