@@ -23,9 +23,12 @@ from agent_skills_server.rest.routes import PUBLIC, routes
 _logger = logging.getLogger("agent_skills.server")
 
 
-def create_app(gateway: Gateway) -> ASGIApp:
-    """REST, MCP and metrics behind access control. Run it with its lifespan, on the runtime's event loop."""
-    calls, mcp, metrics = Calls(gateway), McpEndpoint(gateway), MetricsEndpoint(gateway)
+def create_app(gateway: Gateway, mcp: McpEndpoint | None = None) -> ASGIApp:
+    """REST, MCP and metrics behind access control. Run it with its lifespan, on the runtime's event loop.
+
+    Pass `mcp` to be able to end its streams before a shutdown.
+    """
+    calls, mcp, metrics = Calls(gateway), mcp or McpEndpoint(gateway), MetricsEndpoint(gateway)
     endpoints: dict[str, ASGIApp] = {"/mcp": mcp, "/mcp/": mcp, "/metrics": metrics}
 
     @asynccontextmanager

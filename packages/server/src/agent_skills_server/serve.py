@@ -12,6 +12,7 @@ import uvicorn
 
 from agent_skills_server.app import create_app
 from agent_skills_server.gateway import Gateway
+from agent_skills_server.mcp.http import McpEndpoint
 
 DRAIN = 60
 """Seconds that running requests get when the server stops."""
@@ -43,8 +44,9 @@ class HttpServer(uvicorn.Server):
     """`await server.serve([listener])` runs until `should_exit` is set. It leaves signals and logging to its owner."""
 
     def __init__(self, gateway: Gateway, drain: int = DRAIN, on_ready: Callable[[], object] = tuple) -> None:
+        self._mcp = McpEndpoint(gateway)
         config = uvicorn.Config(
-            create_app(gateway),
+            create_app(gateway, self._mcp),
             interface="asgi3",
             http="httptools",
             ws="none",
@@ -69,6 +71,11 @@ class HttpServer(uvicorn.Server):
         """Start the application, accept connections, and say so."""
         await super().startup(sockets)
         self._on_ready()
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Close the port, and wait for the requests that have work to finish."""
+        self._mcp.end_streams()
+        await super().shutdown(sockets)
 
 
 async def serve(

@@ -59,7 +59,7 @@ def _call(name: str, info: SkillInfo) -> dict[str, Any]:
         "x-version": info.version,
         "parameters": [
             _parameter("dry_run", "query", _FLAG, "Check the arguments and preview. The skill does not run."),
-            _parameter("timeout", "query", {"type": "number", "exclusiveMinimum": 0}, "Seconds for the whole call."),
+            _parameter("timeout", "query", {"type": "number", "minimum": 1}, "Seconds for the whole call."),
             _parameter("Idempotency-Key", "header", key, "A repeat with this key gets the first outcome."),
             _parameter("Approval-Token", "header", _TEXT, "The token of an approval_required error."),
             _parameter("traceparent", "header", _TEXT, "The W3C trace context."),

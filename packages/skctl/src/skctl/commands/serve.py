@@ -10,7 +10,7 @@ from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
 
-from agent_skills_runtime import ConfigError
+from agent_skills_runtime import ConfigError, ReloadReport
 
 from skctl.console import Console
 from skctl.exits import CommandError, Exit
@@ -77,7 +77,12 @@ def _serve(options: Namespace, console: Console, listener: socket.socket, on_rea
     runtime = open_runtime(options, console, isolation=options.isolation)
     ours, uvicorn = logging.getLogger("agent_skills"), logging.getLogger("uvicorn")
     uvicorn.handlers, uvicorn.propagate = ours.handlers, False
-    runtime.on_reload(lambda report: ours.isEnabledFor(logging.INFO) or not report.ok or console.say(str(report)))
+
+    def tell(report: ReloadReport) -> None:
+        if report.ok and not ours.isEnabledFor(logging.INFO):  # Otherwise it is in the log.
+            console.say(str(report))
+
+    runtime.on_reload(tell)
     try:
         if token := ensure_token(runtime.config):
             console.print(f"The admin token, shown only now: {token}")
