@@ -6,7 +6,7 @@ import signal
 import socket
 import sys
 from collections.abc import Callable, Generator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import uvicorn
 
@@ -21,8 +21,21 @@ _BACKLOG = 2048
 
 def listen(host: str, port: int) -> socket.socket:
     """A listening socket. Port 0 takes a free one. Raises `OSError`."""
+    _allow_many_connections()
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     return socket.create_server((host.strip("[]"), port), family=family, backlog=_BACKLOG)
+
+
+def _allow_many_connections() -> None:
+    """Under the usual limit of 1,024 open files, the callers of one slow skill would keep all others out."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        for wanted in (10_240, 65_536):  # macOS may refuse more than the first, whatever its hard limit says.
+            with suppress(ValueError, OSError):
+                if 0 <= soft < wanted:
+                    resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard))
 
 
 def address(listener: socket.socket) -> str:
