@@ -275,7 +275,8 @@ async def test_a_broken_state_folder_shows_in_readiness_and_replies(serve, world
 
 async def test_schemathesis_finds_no_fault(serve, world, tmp_path):
     server = await serve([s for s in world.skills if s.name in ("echo", "post", "spell")])
-    command = [sys.executable, "-c", "from schemathesis.cli import schemathesis; schemathesis()", "run"]
+    # It needs an older jsonschema-rs than the runtime, and so an environment of its own.
+    command = [sys.executable, "-m", "uv", "tool", "run", "schemathesis@4.32.5", "run"]
     flags = ["-H", f"Authorization: Bearer {server.token}", "--seed=1", "-n5", "--phases=examples,coverage,fuzzing"]
     # Arguments are repaired on purpose, so "5" passes for 5.
     flags += ["--checks=all", "--exclude-checks=negative_data_rejection", "--suppress-health-check=all"]
