@@ -14,6 +14,7 @@ COMMANDS = {
     "show": "Describe a skill: its input, output, settings and examples.",
     "run": "Call a skill.",
     "serve": "Serve the skills over REST and MCP.",
+    "mcp": "Serve the skills to one MCP client, on stdin and stdout.",
     "doctor": "Check the configuration and every package.",
     "install": "Install a package in an environment of its own.",
     "token": "Make a token for a caller of the server.",

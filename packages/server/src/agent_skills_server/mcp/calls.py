@@ -64,7 +64,14 @@ class Calls:
             return Outcome.failure(info.name, SkillError(ErrorKind.INVALID_INPUT, message, applied=False))
         if info.spec.effect is not Effect.WRITE or not exchange.principal.may_call(info):
             return await run()
-        return await (self.writes.unkeyed(exchange, info, arguments, run) if key is None else self.writes.keyed(run))
+        if key is not None:
+            return await self.writes.keyed(run)
+        outcome = await self.writes.unkeyed(exchange, info, arguments, run)
+        if outcome.cached:  # The gateway saw only the first call.
+            result = "success" if outcome.error is None else outcome.error.kind.value
+            facts = {"skill": info.name, "version": outcome.version, "call_id": outcome.call_id}
+            self._gateway.audit.record(exchange.principal.name, "call", result, via="mcp", cached=True, **facts)
+        return outcome
 
 
 def _reporter(exchange: Exchange, token: str | int) -> Callable[[Progress], None]:

@@ -73,9 +73,11 @@ class McpEndpoint:
         body = await read_body(scope, receive, self._gateway.body_limit(None))
         message = parse_json(body)
         if (kind := kind_of(message)) is None:
-            return await send_json(send, 400, failure(id_of(message), INVALID_REQUEST, NOT_A_MESSAGE).body)
+            await send_json(send, 400, failure(id_of(message), INVALID_REQUEST, NOT_A_MESSAGE).body)
+            return
         if kind != "request":
-            return await self._accept(scope, send, headers, message)
+            await self._accept(scope, send, headers, message)
+            return
         exchange = HttpExchange(scope, receive, send, self._mailbox, message["id"], len(body))
         exchange.streams, exchange.traceparent = takes_events, headers.get("traceparent")
         if message["method"] == "subscriptions/listen" and not takes_events:
@@ -96,7 +98,8 @@ class McpEndpoint:
             route = self._check_headers(exchange, scope, headers, request) or route
         if isinstance(route, InboundLadderRejection):
             reply = failure(exchange.request_id, route.code, route.message, route.data)
-            return await exchange.finish(reply.body, inbound.ERROR_CODE_HTTP_STATUS[route.code])
+            await exchange.finish(reply.body, inbound.ERROR_CODE_HTTP_STATUS[route.code])
+            return
         exchange.version, exchange.can_ask = route.protocol_version, asks_forms(route.client_capabilities)
         reply = await exchange.attend(self._service.respond(exchange, request))
         await exchange.finish(reply.body, _status(reply, exchange.version, request))
@@ -131,7 +134,8 @@ class McpEndpoint:
     async def _accept(self, scope: Scope, send: Send, headers: dict[str, str], message: dict[str, Any]) -> None:
         if _is_stateless(headers):
             if refused := inbound.unsupported_protocol_version_rejection(headers["mcp-protocol-version"]):
-                return await send_json(send, 400, failure(None, refused.code, refused.message, refused.data).body)
+                await send_json(send, 400, failure(None, refused.code, refused.message, refused.data).body)
+                return
             if "method" not in message:
                 raise BodyError(400, NOT_A_MESSAGE)
         elif (session := _session(headers)) is not None:
@@ -144,7 +148,8 @@ class McpEndpoint:
 
     async def _stream_changes(self, scope: Scope, receive: Receive, send: Send, headers: dict[str, str]) -> None:
         if _is_stateless(headers):
-            return await send_json(send, 405, b"", [(b"allow", b"POST")])
+            await send_json(send, 405, b"", [(b"allow", b"POST")])
+            return
         _session(headers)
         if not _accepts(headers.get("accept", "*/*"))[1]:
             raise BodyError(406, "send Accept: text/event-stream")

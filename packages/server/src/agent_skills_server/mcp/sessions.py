@@ -56,7 +56,8 @@ class Mailbox:
     async def receive(self, address: list[Any]) -> dict[str, Any]:
         """Wait for a message."""
         key = _key(address)
-        waiter = self._waiting[key] = asyncio.get_running_loop().create_future()
+        waiter: asyncio.Future[dict[str, Any]] = asyncio.get_running_loop().create_future()
+        self._waiting[key] = waiter
         try:
             while not waiter.done():
                 if await self._notes.get(key) is not None and (text := await self._notes.take(key)) is not None:

@@ -2,8 +2,10 @@
 
 import asyncio
 import secrets
+import signal
+import sys
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any
 
 from mcp.shared.dispatcher import CallOptions, as_request_id
@@ -27,10 +29,18 @@ _PROGRESS_BACKLOG = 1 << 20
 _BACKLOG = 64 << 20
 
 
-async def serve_stdio(gateway: Gateway, source: int, sink: int) -> None:
-    """Serve until the client closes either descriptor. Writes in flight always finish, even if this is cancelled."""
-    async with Service(gateway) as service:
-        await _Client(service, Output(sink)).serve(source)
+async def serve_stdio(gateway: Gateway, source: int, sink: int, *, watch: bool = False) -> None:
+    """Serve until the client leaves or SIGTERM comes, finish the writes, and close the runtime."""
+    with closing(gateway):
+        async with gateway.runtime as runtime:
+            if watch:
+                runtime.watch()
+            async with Service(gateway) as service:
+                serving = asyncio.create_task(_Client(service, Output(sink)).serve(source))
+                if sys.platform != "win32":
+                    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, serving.cancel)
+                with suppress(asyncio.CancelledError):
+                    await serving
 
 
 class _Client:
@@ -80,12 +90,14 @@ class _Client:
 
     async def _receive(self, line: bytes | Refused) -> None:
         if isinstance(line, Refused):
-            return self.output.write(failure(line.request_id, INVALID_REQUEST, line.reason).body)
+            self.output.write(failure(line.request_id, INVALID_REQUEST, line.reason).body)
+            return
         try:
             message = parse_json(line)
         except BodyError as error:
             code = INVALID_REQUEST if too_deep(line) else PARSE_ERROR
-            return self.output.write(failure(id_at_edges(line, line), code, error.message).body)
+            self.output.write(failure(id_at_edges(line, line), code, error.message).body)
+            return
         kind, request_id = kind_of(message), id_of(message)
         if kind is None:
             self.output.write(failure(request_id, INVALID_REQUEST, NOT_A_MESSAGE).body)
@@ -148,7 +160,8 @@ class _StdioExchange(Exchange):
         self, method: str, params: Mapping[str, Any] | None, opts: CallOptions | None = None
     ) -> dict[str, Any]:
         request_id = secrets.token_hex(16)
-        answer = self._client.questions[request_id] = asyncio.get_running_loop().create_future()
+        answer: asyncio.Future[dict[str, Any]] = asyncio.get_running_loop().create_future()
+        self._client.questions[request_id] = answer
         try:
             self.emit(outgoing(method, params, request_id))
             return await answer

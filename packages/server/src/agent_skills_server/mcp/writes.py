@@ -11,7 +11,7 @@ import json
 import logging
 import time
 from collections.abc import Callable, Coroutine
-from typing import Any
+from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from agent_skills_core import ErrorKind, SkillError
@@ -27,6 +27,7 @@ GRACE = 5.0
 """Seconds past its deadline after which a write's process is taken to have died."""
 _LONGEST_POLL = 0.1
 _logger = logging.getLogger("agent_skills")
+T = TypeVar("T")
 Run = Callable[[], Coroutine[Any, Any, Outcome]]
 
 
@@ -55,7 +56,7 @@ class Writes:
         self._detach(self._see_through(claim, info, run, outcome, exchange.track_delivery()))
         return await outcome
 
-    def _detach(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+    def _detach(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
