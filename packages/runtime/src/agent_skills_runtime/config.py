@@ -31,7 +31,11 @@ _PERIODS = {"s": 1, "sec": 1, "second": 1, "min": 60, "minute": 60, "h": 3600, "
 
 
 class ConfigError(Exception):
-    """The runtime cannot start as configured."""
+    """The runtime cannot start as configured. `package` is set if the fault lies with that package alone."""
+
+    def __init__(self, message: str, package: str | None = None) -> None:
+        super().__init__(message)
+        self.package = package
 
 
 class Rate(NamedTuple):

@@ -70,7 +70,7 @@ class Discovery:
             raise
         except Exception as error:  # A damaged package may fail in any way, and must not take the others with it.
             if required or name in self._config.package:
-                raise ConfigError(f"package {name} cannot be loaded: {error}") from error
+                raise ConfigError(f"package {name} cannot be loaded: {error}", name) from error
             self.problems.append(Problem(name, str(error)))
 
     def _section(self, name: str) -> PackageConfig:

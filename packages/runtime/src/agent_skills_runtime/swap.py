@@ -139,7 +139,7 @@ class Swapper:
             finally:
                 self._retire(proposal.found.packages.values())
         except ConfigError as error:
-            return _refused(str(error))
+            return ReloadReport(refused=(Refusal(error.package, str(error)),))
         except Exception as error:  # Packages and vetoes are others' code, and the last good state must outlive them.
             _logger.exception("the reload failed")
             return _refused(f"the reload failed with {type(error).__name__}. The log has the details.")
