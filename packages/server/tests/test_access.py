@@ -13,11 +13,12 @@ import pytest
 from agent_skills_core import Effect, File, Input, Output, skill
 from agent_skills_runtime import Config, ConfigError, Runtime
 from agent_skills_runtime.config import Rate
+from agent_skills_server.access.audit import AuditLog
 from agent_skills_server.access.enrolling import enrol
 from agent_skills_server.access.principal import Principal
 from agent_skills_server.access.rates import RateTable
 from agent_skills_server.access.tokens import ensure_token
-from agent_skills_server.config import ServerConfig
+from agent_skills_server.config import Grant, ServerConfig
 from agent_skills_server.gateway import Gateway
 
 SOURCE = '''
@@ -155,6 +156,64 @@ async def test_a_developer_reloads_only_its_own_packages(serve, tmp_path):
     newer, _ = enrol("dev", {}, file, write=True)
     assert await reload(server.token) == 200
     assert [(await post(server, who, "a_hello")).status_code for who in (token, newer)] == [401, 200]
+
+
+async def test_a_developer_is_told_only_the_faults_of_its_own_packages(serve, tmp_path):
+    file = tmp_path / "skills.toml"
+    file.write_text("".join(f'[package.{n}]\npath = "{n}.py"\n' for n in ("ours", "theirs")))
+    for name in ("ours", "theirs"):
+        (tmp_path / f"{name}.py").write_text(SOURCE.format(name, "one"))
+    token, _ = enrol("dev", {"packages": ["ours"]}, file, write=True)
+    server = await serve(runtime=Runtime.from_file(file))
+    for name, fault, word, told in [
+        ("ours.py", "def (:", "SyntaxError", True),
+        ("theirs.py", "def (:", "theirs", False),
+        ("skills.toml", "[skill.theirs_helo]", "theirs_hello", False),
+    ]:
+        good = (tmp_path / name).read_text()
+        (tmp_path / name).write_text(f"{good}\n{fault}\n")
+        replies = [await server.client.post("/v1/reload", headers=bearer(who)) for who in (token, server.token)]
+        assert [(reply.status_code, word in reply.text) for reply in replies] == [(409, told), (409, True)]
+        (tmp_path / name).write_text(good)
+
+
+async def test_a_reload_reaches_the_other_workers_though_this_one_is_up_to_date(serve):
+    server, told = await serve([]), []
+    server.gateway.reload_others = lambda: told.append(True)
+    assert not (await server.client.post("/v1/reload")).json()["changed"]
+    assert told
+
+
+async def test_unreadable_calls_and_files_are_audited_and_tell_of_no_hidden_skill(serve):
+    config = {"server": {"caller": caller("dev", skills="job")}, "skill": {"hidden": {"max_body": "1KB"}}}
+    client = (await serve([counter("job"), counter("hidden")], config)).client
+    assert (await client.post("/v1/skills/job", content="{", headers=bearer("dev"))).status_code == 400
+    assert (await client.post("/v1/skills/hidden", content=" " * 2000, headers=bearer("dev"))).status_code == 404
+    ref = (await client.post("/v1/files?name=a.txt", content="a")).json()["ref"]
+    await client.get(f"/v1/files/{ref}", headers=bearer("dev"))
+    assert [(r["caller"], r["action"], r["result"]) for r in (await client.get("/v1/audit")).json()] == [
+        ("dev", "download", "not_found"), ("admin", "upload", "success"),
+        ("dev", "call", "not_found"), ("dev", "call", "invalid_input"),
+    ]  # fmt: skip
+    assert 'did you mean \\"caller' in (await client.get("/v1/audit?caler=dev")).text
+
+
+async def test_refused_calls_count_against_the_rate_and_push_no_record_out(serve):
+    server = await serve([counter("job")], {"server": {"audit_size": "20KB"}})
+    limited = Principal("dev", [Grant(rate_limit="2/day")])
+    await post(server, server.token, "job")
+    kinds = [(await server.gateway.run(limited, "job", {})).error.kind for _ in range(300)]
+    assert kinds == ["not_found"] * 2 + ["rate_limited"] * 298
+    assert [r["result"] for r in await server.gateway.audit.latest(10, "admin")] == ["success"]
+
+
+async def test_the_records_of_several_workers_come_newest_first(tmp_path):
+    logs = [AuditLog(tmp_path, lambda: 1 << 20) for _ in range(2)]
+    for number in range(6):
+        logs[number % 2].record("dev", "call", "success", number=number)
+        await asyncio.sleep(0.002)
+    logs[1].flush()
+    assert [record["number"] for record in await logs[0].latest(3)] == [5, 4, 3]
 
 
 @pytest.mark.parametrize(

@@ -84,13 +84,13 @@ class Gateway:
     async def run(self, principal: Principal, name: str, arguments: Any, via: str = "rest", **options: Any) -> Outcome:
         """Call a skill as `principal`. `options` are those of `Runtime.run`."""
         started, info = perf_counter(), None
+        action = "dry_run" if options.get("dry_run") else "call"
         try:
             info = self._callable(principal, name)
             slot = self._check_room(info)
             self.throttle(principal)
         except SkillError as error:
-            shown = info.name if info else name[:80].encode(errors="replace").decode()
-            outcome = Outcome("error", None, error, shown, info.version if info else None)
+            outcome = _refusal(name, info, error if info else self._charged(principal, error))
         else:
             options["caller"], options["may_call"] = principal.name, principal.may_call
             self._in_flight += 1
@@ -99,15 +99,33 @@ class Gateway:
                 outcome = await self.runtime.run(name, arguments, **options)
             except BaseException as error:
                 result = "internal" if isinstance(error, Exception) else "cancelled"
-                self.audit.record(principal.name, "call", result, via=via, skill=info.name, version=info.version)
+                self.audit.record(principal.name, action, result, via=via, skill=info.name, version=info.version)
                 raise
             finally:
                 self._in_flight -= 1
                 self._in_flight_of[slot] -= 1
-        seconds = perf_counter() - started
+        return self._ended(principal, action, via, outcome, perf_counter() - started)
+
+    def refuse(self, principal: Principal, name: str, error: SkillError, via: str = "rest") -> Outcome:
+        """Count and record a call that could not be read. A missing grant or a rate limit takes `error`'s place."""
+        info = None
+        try:
+            info = self._callable(principal, name)
+        except SkillError as ungranted:
+            error = ungranted
+        return self._ended(principal, "call", via, _refusal(name, info, self._charged(principal, error)), 0)
+
+    def _charged(self, principal: Principal, error: SkillError) -> SkillError:
+        try:
+            self.throttle(principal)
+        except SkillError as over:
+            return over
+        return error
+
+    def _ended(self, principal: Principal, action: str, via: str, outcome: Outcome, seconds: float) -> Outcome:
         self.audit.record(
             principal.name,
-            "dry_run" if options.get("dry_run") else "call",
+            action,
             "success" if outcome.error is None else str(outcome.error.kind),
             via=via,
             skill=outcome.skill,
@@ -139,6 +157,11 @@ class Gateway:
             message = f"the server is too busy for another call of {info.name}. Try again shortly."
             raise SkillError(ErrorKind.UNAVAILABLE, message, 1.0, applied=False)
         return slot
+
+
+def _refusal(name: str, info: SkillInfo | None, error: SkillError) -> Outcome:
+    shown = info.name if info else name[:80].encode(errors="replace").decode()
+    return Outcome("error", None, error, shown, info.version if info else None)
 
 
 def _server_faults(proposed: Registry) -> list[str]:

@@ -8,8 +8,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
-from heapq import merge
+from heapq import merge, nlargest
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +19,16 @@ from pydantic_core import to_json
 
 _DELAY = 0.1
 _BLOCK = 1 << 16
+_OVERLAP = 4096
+_TIME = itemgetter("time")
 _logger = logging.getLogger("agent_skills")
 
 
 class AuditLog:
-    """Writes in batches. Strangers' requests have a file of their own, so they cannot push callers' records out."""
+    """Writes in batches. Requests of strangers or past a rate limit have their own file, and push no others out."""
 
     def __init__(self, folder: Path, size: Callable[[], int]) -> None:
-        self._known, self._anonymous = folder / "audit.jsonl", folder / "audit-anonymous.jsonl"
+        self._known, self._denied = folder / "audit.jsonl", folder / "audit-denied.jsonl"
         self._size = size
         self._pending: list[dict[str, Any]] = []
         self._timer: asyncio.Task[None] | None = None
@@ -42,12 +45,14 @@ class AuditLog:
         """Write what is waiting."""
         entries, self._pending = self._pending, []
         known: list[bytes] = []
-        anonymous: list[bytes] = []
+        denied: list[bytes] = []
         for entry in entries:
             entry["time"] = datetime.fromtimestamp(entry["time"], UTC)
-            (anonymous if entry["caller"] is None else known).append(to_json(entry) + b"\n")
+            turned_away = entry["caller"] is None or entry["action"] == "authenticate"
+            throttled = entry["result"] == "rate_limited" and entry.get("call_id") is None
+            (denied if turned_away or throttled else known).append(to_json(entry) + b"\n")
         size = self._size()
-        for file, lines, limit in ((self._known, known, size * 9 // 20), (self._anonymous, anonymous, size // 20)):
+        for file, lines, limit in ((self._known, known, size * 9 // 20), (self._denied, denied, size // 20)):
             try:
                 _append(file, lines, limit)
             except OSError as error:
@@ -56,8 +61,10 @@ class AuditLog:
     async def latest(self, limit: int, caller: str | None = None) -> list[dict[str, Any]]:
         """The newest records of every process, newest first."""
         self.flush()
-        entries = merge(_entries(self._known), _entries(self._anonymous), key=lambda e: e["time"], reverse=True)
-        return await asyncio.to_thread(list, islice((e for e in entries if caller in (None, e["caller"])), limit))
+        entries = merge(_entries(self._known), _entries(self._denied), key=_TIME, reverse=True)
+        # Each process writes its own batches, so a file is only roughly in order.
+        recent = islice((e for e in entries if caller in (None, e["caller"])), limit + _OVERLAP)
+        return await asyncio.to_thread(nlargest, limit, recent, key=_TIME)
 
     def _on_timer(self, _: object) -> None:
         self._timer = None

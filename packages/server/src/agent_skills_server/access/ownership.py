@@ -9,6 +9,7 @@ from agent_skills_runtime.registry import Registry
 from agent_skills_server.access.principal import Principal
 
 BEYOND = "the pending change goes beyond the packages that you own. Ask an admin to reload."
+_NOT_YOURS = "the config, or a package that you do not own, has a fault. The server's log names it: ask an admin."
 
 
 def oversteps(principal: Principal, runtime: Runtime, proposed: Registry) -> bool:
@@ -26,11 +27,13 @@ def oversteps(principal: Principal, runtime: Runtime, proposed: Registry) -> boo
 
 
 def seen_by(principal: Principal, report: ReloadReport) -> ReloadReport:
-    """The report, without what it says of other teams' packages."""
+    """The report, without the faults of other teams' packages, or of the config, which may name anyone's."""
+    if principal.role == "admin":
+        return report
     refused = (
         refusal
-        if refusal.package is None or principal.manages(refusal.package)
-        else replace(refusal, package=None, reason="a package that you do not own was refused. Ask an admin.")
+        if refusal.reason == BEYOND or (refusal.package is not None and principal.manages(refusal.package))
+        else replace(refusal, package=None, reason=_NOT_YOURS)
         for refusal in report.refused
     )
     return replace(report, refused=tuple(dict.fromkeys(refused)))

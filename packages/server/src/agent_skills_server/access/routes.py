@@ -15,6 +15,7 @@ from agent_skills_server.access.ownership import BEYOND, oversteps, seen_by
 from agent_skills_server.access.principal import Principal
 from agent_skills_server.edge import error_response
 from agent_skills_server.gateway import Gateway
+from agent_skills_server.rest.options import read_query
 
 Endpoint = Callable[[Request, Principal], Awaitable[Response]]
 _MOST_RECORDS = 10_000
@@ -90,16 +91,17 @@ class _Desk:
         if any(refusal.reason == BEYOND for refusal in report.refused):
             self._record(principal, "reload", "forbidden")
             return error_response(403, ErrorKind.FORBIDDEN, BEYOND)
-        if report.changed:
+        if report.changed or report.ok:  # A process that started later has the change already, and the others not.
             self._gateway.reload_others()
         self._record(principal, "reload", "success" if report.ok else "rejected")
         return JSONResponse(report.to_json(), 200 if report.ok else 409)
 
     async def audit(self, request: Request, principal: Principal) -> Response:
-        limit = request.query_params.get("limit", "100")
+        query = read_query(request.scope, ("limit", "caller"))
+        limit = query.get("limit", "100")
         if not re.fullmatch(r"[0-9]{1,5}", limit) or not 0 < int(limit) <= _MOST_RECORDS:
             return error_response(400, ErrorKind.INVALID_INPUT, f"limit is a number from 1 to {_MOST_RECORDS}")
-        records = await self._gateway.audit.latest(int(limit), request.query_params.get("caller"))
+        records = await self._gateway.audit.latest(int(limit), query.get("caller"))
         self._record(principal, "audit", "success")
         return JSONResponse(records)
 

@@ -15,7 +15,7 @@ from agent_skills_server.gateway import Gateway
 from agent_skills_server.rest.departure import StopOnDisconnect
 from agent_skills_server.rest.events import EventStream
 from agent_skills_server.rest.options import read_options
-from agent_skills_server.rest.replies import send_outcome, send_refusal
+from agent_skills_server.rest.replies import refusal, send_json, send_outcome
 
 _TO_THE_END = nullcontext()
 
@@ -44,7 +44,11 @@ class Calls:
             body = await read_body(scope, receive, gateway.body_limit(name))
             arguments = parse_json(body) if body else {}
         except BodyError as error:
-            return await send_refusal(send, error.status, error.message, name[:80])
+            fault = refusal(error.status, error.message)
+            refused = gateway.refuse(principal, name, fault)
+            if refused.error is fault:
+                return await send_json(send, error.status, refused.to_json())
+            return await send_outcome(send, refused)
         del body
         options["approve"] = partial(self._approve, options.pop("approval", None), options.get("idempotency_key"))
         harmless = options.get("dry_run") or self._reads(principal, name)

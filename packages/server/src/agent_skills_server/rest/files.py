@@ -23,9 +23,9 @@ _INERT = {
 async def upload(gateway: Gateway, request: Request) -> Response:
     """Store the body, and answer with the file as a skill's argument names it."""
     principal = request.scope["principal"]
+    gateway.throttle(principal)
     if not any(map(principal.may_call, gateway.skills(principal))):
         raise SkillError(ErrorKind.FORBIDDEN, "only a caller that may call a skill may upload", applied=False)
-    gateway.throttle(principal)
     if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
         raise BodyError(415, "send the file's bytes as the body, not in a form: curl --data-binary @FILE")
     name = _name(read_query(request.scope, ("name",)).get("name", ""))
@@ -43,9 +43,11 @@ async def upload(gateway: Gateway, request: Request) -> Response:
 
 async def download(gateway: Gateway, request: Request) -> Response:
     """The caller's file under a reference, as an attachment."""
+    principal = request.scope["principal"]
     try:
-        file = gateway.runtime.files.open_ref(request.path_params["ref"], request.scope["principal"].name)
+        file = gateway.runtime.files.open_ref(request.path_params["ref"], principal.name)
     except ValueError as error:
+        gateway.throttle(principal)  # A result's file is part of its call, so only a miss counts.
         raise BodyError(404, str(error)) from None
     assert file.path is not None
     return FileResponse(file.path, headers=_INERT, media_type="application/octet-stream", filename=file.name)

@@ -126,8 +126,8 @@ def _failing(*statuses: int) -> dict[str, Any]:
 
 def _envelope(status: str, data: Schema, error: Schema) -> Schema:
     optional = {"type": ["string", "null"]}
-    origin = {"skill": _TEXT, "version": optional, "call_id": optional}
-    course = {"attempts": _COUNT, "cached": _FLAG, "degraded": _FLAG}
+    origin: dict[str, Schema] = {"skill": _TEXT, "version": optional, "call_id": optional}
+    course: dict[str, Schema] = {"attempts": _COUNT, "cached": _FLAG, "degraded": _FLAG}
     return _object(status={"const": status}, data=data, error=error, **origin, **course)
 
 

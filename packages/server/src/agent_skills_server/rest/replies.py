@@ -57,5 +57,9 @@ async def send_outcome(send: Send, outcome: Outcome) -> None:
 
 async def send_refusal(send: Send, status: int, message: str, skill: str = "", headers: Headers = ()) -> None:
     """Answer a request that is wrong as HTTP, and so reached no skill."""
-    error = SkillError(ErrorKind.NOT_FOUND if status == 404 else ErrorKind.INVALID_INPUT, message, applied=False)
-    await send_json(send, status, Outcome.failure(skill, error).to_json(), headers)
+    await send_json(send, status, Outcome.failure(skill, refusal(status, message)).to_json(), headers)
+
+
+def refusal(status: int, message: str) -> SkillError:
+    """The error of such a request."""
+    return SkillError(ErrorKind.NOT_FOUND if status == 404 else ErrorKind.INVALID_INPUT, message, applied=False)

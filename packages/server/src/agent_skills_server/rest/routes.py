@@ -1,15 +1,19 @@
 """Every REST route but the call."""
 
+from collections.abc import Awaitable, Callable
 from functools import partial
 
+from agent_skills_core import SkillError
 from agent_skills_runtime.keystore import StoreError
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from agent_skills_server.body import BodyError
 from agent_skills_server.gateway import Gateway
 from agent_skills_server.rest.files import download, upload
 from agent_skills_server.rest.openapi import document
+from agent_skills_server.rest.replies import refusal
 
 PUBLIC = frozenset({"/healthz", "/readyz"})
 """The paths that need no token."""
@@ -20,12 +24,26 @@ def routes(gateway: Gateway) -> list[Route]:
     return [
         Route("/v1/skills", partial(_list, gateway)),
         Route("/v1/skills/{name}", partial(_describe, gateway), methods=["GET", "POST"]),  # POST is for `Allow`.
-        Route("/v1/files", partial(upload, gateway), methods=["POST"]),
-        Route("/v1/files/{ref}", partial(download, gateway)),
+        Route("/v1/files", partial(_audited, "upload", upload, gateway), methods=["POST"]),
+        Route("/v1/files/{ref}", partial(_audited, "download", download, gateway)),
         Route("/openapi.json", partial(_openapi, gateway)),
         Route("/healthz", _health),
         Route("/readyz", partial(_readiness, gateway)),
     ]
+
+
+async def _audited(
+    action: str, endpoint: Callable[[Gateway, Request], Awaitable[Response]], gateway: Gateway, request: Request
+) -> Response:
+    result = "internal"
+    try:
+        response, result = await endpoint(gateway, request), "success"
+    except (SkillError, BodyError) as error:
+        result = str((refusal(error.status, error.message) if isinstance(error, BodyError) else error).kind)
+        raise
+    finally:
+        gateway.audit.record(request.scope["principal"].name, action, result, via="rest")
+    return response
 
 
 async def _list(gateway: Gateway, request: Request) -> Response:
