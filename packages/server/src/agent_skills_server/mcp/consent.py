@@ -10,7 +10,7 @@ from typing import Any
 
 from agent_skills_core import ErrorKind, SkillError
 from agent_skills_runtime import ApprovalRequest
-from mcp_types import CallToolRequestParams
+from mcp_types import INVALID_PARAMS, MISSING_REQUIRED_CLIENT_CAPABILITY, CallToolRequestParams
 
 from agent_skills_server.approvals import LIFETIME, Approvals
 from agent_skills_server.mcp.exchange import Exchange
@@ -37,6 +37,8 @@ class Consent:
         self._answer: dict[str, Any] | None = None if answer is None else answer.model_dump()
         self.question: dict[str, Any] | None = None
         """Set when the call has stopped to ask."""
+        self.refusal: tuple[int, dict[str, Any]] | None = None
+        """The code and data of the protocol error that the stateless revisions prescribe for this failure."""
 
     async def approve(self, request: ApprovalRequest) -> bool:
         """The runtime's approver."""
@@ -46,9 +48,11 @@ class Consent:
                 self._answer.get("action") == "accept" and isinstance(content, dict) and content.get("approve") is True
             )
             if not await self._approvals.redeem(self._token, request, self._key if yes else None):
+                self.refusal = INVALID_PARAMS, {}
                 raise _required(request, "this approval was used, has expired or is for another call. Call it afresh.")
             return yes
         if not self._exchange.can_ask:
+            self.refusal = MISSING_REQUIRED_CLIENT_CAPABILITY, {"requiredCapabilities": {"elicitation": {"form": {}}}}
             raise _required(request, "it needs approval, and this client cannot ask its user (MCP elicitation).")
         self._token = await self._approvals.issue(request)
         shown = json.dumps(request.arguments, indent=2, ensure_ascii=False)

@@ -29,7 +29,8 @@ def content_block(file: dict[str, Any], media_type: str, version: str) -> dict[s
     if media_type in _IMAGES:
         return {"type": "image", "data": file["base64"], "mimeType": media_type}
     if media_type.startswith("audio/") and is_version_at_least(version, "2025-03-26"):
-        return {"type": "audio", "data": file["base64"], "mimeType": media_type}
+        # Python calls WAV audio/x-wav, and clients look for audio/wav.
+        return {"type": "audio", "data": file["base64"], "mimeType": media_type.replace("/x-wav", "/wav")}
     uri = f"skill-file://inline/{quote(file['name'], safe='')}"
     return {"type": "resource", "resource": _contents(uri, media_type, base64.b64decode(file["base64"]))}
 
