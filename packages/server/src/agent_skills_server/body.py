@@ -56,14 +56,15 @@ def parse_json(data: bytes) -> Any:
     if too_deep(data):
         raise BodyError(400, _TOO_DEEP)
     try:
-        return from_json(data.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False)
+        return from_json(data.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False, cache_strings="keys")
     except ValueError as error:
         raise BodyError(400, f"the body is not valid JSON in UTF-8: {error}") from None
 
 
 def too_deep(data: bytes) -> bool:
     """Whether this JSON, or this start of some, nests deeper than the limit. Nothing is parsed."""
-    if data.count(b"[") + data.count(b"{") <= DEPTH_LIMIT:
+    # `replace` finds a byte several times faster than `count` does, and can stop early.
+    if len(data) - len(data.replace(b"[", b"", DEPTH_LIMIT + 1).replace(b"{", b"", DEPTH_LIMIT + 1)) <= DEPTH_LIMIT:
         return False
     marks = data.replace(b"\\\\", b"").replace(b'\\"', b"").translate(_STEPS, _OTHER).replace(b'""', b"")
     steps, depth = memoryview(_STRING.sub(b"", marks)).cast("b"), 0

@@ -11,6 +11,7 @@ from agent_skills_runtime import Outcome, SkillInfo
 from mcp.server.context import ServerRequestContext
 from mcp.shared.exceptions import MCPError
 from mcp_types import INVALID_PARAMS, CallToolRequestParams
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from agent_skills_server.approvals import Approvals
 from agent_skills_server.gateway import Gateway
@@ -32,7 +33,7 @@ class Calls:
         self.writes = Writes(gateway.runtime)
 
     async def __call__(self, context: ServerRequestContext[Exchange], params: CallToolRequestParams) -> dict[str, Any]:
-        """The call's result. Only an unknown tool is a protocol error: a model must see every other failure."""
+        """The call's result. A failure is a result too, for the model to see, unless the protocol gives it a code."""
         exchange, name, arguments = context.lifespan_context, skill_name(params.name), params.arguments or {}
         meta: dict[str, Any] = dict(params.meta or {})
         key = meta.get(IDEMPOTENCY_KEY, meta.get("idempotency_key", meta.get("idempotencyKey")))
@@ -51,12 +52,15 @@ class Calls:
             await run()  # It is refused too, and so counted and audited.
             raise MCPError(INVALID_PARAMS, error.message, error.to_json()) from None
         outcome = await self._run(exchange, info, arguments, key, run)
+        if consent.refusal is not None and outcome.error is not None and exchange.version in MODERN_PROTOCOL_VERSIONS:
+            code, data = consent.refusal
+            raise MCPError(code, outcome.error.message, {**outcome.error.to_json(), **data})
         if consent.question is not None:
             if not exchange.can_send_request:
                 return consent.input_required()
             if await consent.ask():
                 outcome = await self._run(exchange, info, arguments, key, run)
-        return tool_result(outcome, info, exchange.version)
+        return tool_result(outcome, info, exchange)
 
     async def _run(self, exchange: Exchange, info: SkillInfo, arguments: Any, key: Any, run: Run) -> Outcome:
         if exchange.size > (limit := self._gateway.body_limit(info.name)):

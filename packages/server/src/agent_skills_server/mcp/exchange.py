@@ -27,6 +27,8 @@ class Exchange(ABC):
     can_ask = False
     """The client can put a question to its user."""
     delivery: asyncio.Future[bool] | None = None
+    structured: bytes | None = None
+    """A tool's output as JSON, to take the place of the result's empty `structuredContent`."""
 
     def __init__(self, principal: Principal, request_id: RequestId, size: int) -> None:
         self.principal = principal

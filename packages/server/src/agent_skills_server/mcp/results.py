@@ -7,12 +7,13 @@ from agent_skills_runtime import Outcome, SkillInfo
 from agent_skills_runtime.executors.schema_walk import is_file, rewrite
 from pydantic_core import to_json
 
+from agent_skills_server.mcp.exchange import Exchange
 from agent_skills_server.mcp.files import content_block
 
 OUTCOME_KEY = "agent-skills/outcome"
 
 
-def tool_result(outcome: Outcome, info: SkillInfo, version: str) -> dict[str, Any]:
+def tool_result(outcome: Outcome, info: SkillInfo, exchange: Exchange) -> dict[str, Any]:
     """Text for the model, structured content for programs, and the rest of the envelope in `_meta`."""
     envelope = outcome.to_json()
     data = envelope.pop("data")
@@ -21,19 +22,19 @@ def tool_result(outcome: Outcome, info: SkillInfo, version: str) -> dict[str, An
     if outcome.error is not None:
         result["content"] = [{"type": "text", "text": _explain(outcome.error, info)}]
         return result
-    text, blocks = to_json(data), []
+    text, blocks = to_json(data, inf_nan_mode="null"), []
+    if isinstance(data, dict):  # The SDK would copy the output, and it would be encoded a second time.
+        result["structuredContent"], exchange.structured = {}, text
 
     def lift(part: Any, shapes: list[dict[str, Any]], place: object) -> Any:
         if not is_file(part, shapes) or not part.keys() >= {"name", "size"}:
             return part
-        blocks.append(content_block(part, File(part["name"], b"").media_type, version))
+        blocks.append(content_block(part, File(part["name"], b"").media_type, exchange.version))
         return {key: value for key, value in part.items() if key != "base64"}
 
-    if b'"base64":' in text or b'"ref":' in text:
-        text = to_json(rewrite(data, info.spec.output_schema, lift))
+    if b'"size":' in text and (b'"base64":' in text or b'"ref":' in text):
+        text = to_json(rewrite(data, info.spec.output_schema, lift), inf_nan_mode="null")
     result["content"] = [{"type": "text", "text": text.decode()}, *filter(None, blocks)]
-    if isinstance(data, dict):
-        result["structuredContent"] = data
     return result
 
 

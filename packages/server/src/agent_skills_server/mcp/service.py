@@ -63,12 +63,18 @@ class Service:
             if method != "initialize":  # Nothing else writes to a connection, so requests can share one.
                 self._connections[exchange.version] = connection
         runner = ServerRunner(self._server, connection, exchange, init_options=self._handshake)
+        handle = runner.on_request
+        del runner.on_request  # Cached, it is a cycle that leaves the whole request to the garbage collector.
         try:
-            result = to_json(await runner.on_request(exchange, method, request.get("params")))
+            result = to_json(await handle(exchange, method, request.get("params")))
             if method == "tools/list":
                 # The SDK has checked the request and shaped the result. The tools were encoded once, for all lists.
                 tools = self.tools.listing(exchange.principal, exchange.version)
                 result = result.replace(b'"tools":[]', b'"tools":' + tools, 1)
+            elif exchange.structured is not None:
+                before, found, after = result.rpartition(b'"structuredContent":{}')
+                if found:  # The SDK drops the field for the revisions that lack it.
+                    result = b'%b"structuredContent":%b%b' % (before, exchange.structured, after)
         except Exception as error:
             wire = modern_error_data(error)
             return failure(exchange.request_id, wire.code, wire.message, wire.data)
