@@ -1,6 +1,6 @@
 """An OpenTelemetry provider that hands a skill's own spans to `span_sink`. It needs only `opentelemetry-api`.
 
-Core does not depend on that package, so import this module only where it is known to be installed.
+That package is optional, so import this module only where it is known to be installed.
 """
 
 import os
