@@ -1,0 +1,1 @@
+"""Skills that read, list and write files under one folder."""

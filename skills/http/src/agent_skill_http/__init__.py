@@ -1,0 +1,1 @@
+"""Skills that make HTTP requests, with credentials that the model never sees."""

@@ -1,0 +1,1 @@
+"""Skills that read and write spreadsheets."""

@@ -1,0 +1,1 @@
+"""A skill that sends a message to a Slack channel."""

@@ -1,0 +1,1 @@
+"""Skills that query PostgreSQL and SQLite."""

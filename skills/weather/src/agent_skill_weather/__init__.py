@@ -1,0 +1,1 @@
+"""Skills that report the weather, from Open-Meteo and OpenWeather."""

@@ -1,0 +1,1 @@
+"""A skill that fetches the main text of a web page."""
