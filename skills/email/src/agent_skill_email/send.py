@@ -32,6 +32,7 @@ class Draft(Output):
 
 @skill(
     effect=Effect.WRITE,
+    timeout=30,
     tags=["email", "notification"],
     examples=[{"to": ["ada@example.com"], "subject": "Build finished", "body": "All tests passed."}],
 )
