@@ -1,10 +1,21 @@
 """The `read_pdf` skill."""
 
-from agent_skills_core import Effect, ErrorKind, File, Input, Output, SkillContext, SkillError, skill
+from agent_skills_core import Effect, ErrorKind, Example, File, Input, Output, SkillContext, SkillError, skill
 from pydantic import Field, SecretStr
 
 from ._document import Document
 from ._selection import select_pages
+
+# Examples run as tests, so this one brings its own file.
+HELLO_PDF = """%PDF-1.4
+1 0 obj <</Type/Catalog/Pages 2 0 R>> endobj
+2 0 obj <</Type/Pages/Kids[3 0 R]/Count 1>> endobj
+3 0 obj <</Type/Page/Parent 2 0 R/Contents 4 0 R>> endobj
+4 0 obj <</Length 34>> stream
+BT /F1 12 Tf 72 72 Td (Hello)Tj ET
+endstream endobj
+trailer <</Root 1 0 R>>
+"""
 
 
 class PdfRequest(Input):
@@ -37,7 +48,17 @@ class PdfContent(Output):
     next_offset: int | None = Field(description="The offset from which to read on, or null at the end.")
 
 
-@skill(effect=Effect.READ, timeout=120, tags=["pdf", "document", "table"])
+@skill(
+    effect=Effect.READ,
+    timeout=120,
+    tags=["pdf", "document", "table"],
+    examples=[
+        Example(
+            input={"file": {"name": "hello.pdf", "text": HELLO_PDF}, "pages": "1", "tables": True},
+            output={"pages": [{"number": 1, "text": "Hello"}], "next_offset": None},
+        )
+    ],
+)
 def read_pdf(request: PdfRequest, *, ctx: SkillContext) -> PdfContent:
     """Extract the text of a PDF document page by page and, if asked, its tables."""
     password = request.password.get_secret_value() if request.password else None
