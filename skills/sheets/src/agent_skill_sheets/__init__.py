@@ -1,1 +1,6 @@
 """Skills that read and write spreadsheets."""
+
+from .read import SheetContent, SheetRequest, read_sheet
+from .write import Sheet, Workbook, WrittenFile, write_sheet
+
+__all__ = ["Sheet", "SheetContent", "SheetRequest", "Workbook", "WrittenFile", "read_sheet", "write_sheet"]

@@ -1,0 +1,67 @@
+"""Find the table in a grid: where its header is, and what its columns are called."""
+
+from collections import Counter
+from itertools import islice
+
+from ._cells import MAX_CELLS, Cell, Grid, Row, refuse
+
+_SAMPLE_ROWS = 50
+
+
+def is_blank(cell: Cell) -> bool:
+    """Whether a person sees nothing in the cell."""
+    return cell is None or (isinstance(cell, str) and not cell.strip())
+
+
+def drop_margin(grid: Grid) -> Grid:
+    """The grid without the empty columns at its left."""
+    margin = max(map(len, grid.values()), default=0)
+    if margin * len(grid) > MAX_CELLS:
+        raise refuse(f"The table spans more than {MAX_CELLS:,} cells. Split it, or delete stray cells far from it.")
+    for row in grid.values():
+        margin = min(margin, _indent(row))
+        if not margin:
+            return grid
+    return {number: row[margin:] for number, row in grid.items()}
+
+
+def find_header(grid: Grid) -> int:
+    """The number of the first row that is no title. 0 if there are no rows."""
+    sample = list(islice(grid.items(), _SAMPLE_ROWS))
+    widths = Counter(len(row) for _, row in sample if len(row) > 1)
+    if not widths:
+        return next(iter(grid), 0)
+    usual = max(widths, key=lambda width: (widths[width], width))
+    start = next((index for index, (_, row) in enumerate(sample) if not _is_title(row, usual)), 0)
+    # Narrower lines that an empty row parts from the table, such as "Exported, 3 May", are titles too.
+    full, cells = next(((number, row) for number, row in sample[start:] if len(row) >= usual), sample[start])
+    if full - 1 not in grid and all(isinstance(cell, str) and not cell[:1].isdigit() for cell in cells):
+        return full
+    below = [len(row) > 1 for _, row in sample[start:]]
+    # A list in one column may have a note beside it here and there.
+    return sample[start if sum(below) * 2 > len(below) else 0][0]
+
+
+def name_columns(header: Row, width: int) -> list[str]:
+    """A different name for each column. A name that the file has just once is never changed."""
+    given = ["" if cell is None else str(cell).strip() for cell in header] + [""] * (width - len(header))
+    taken, uses, names = set(given), Counter[str](), []
+    for place, text in enumerate(given, 1):
+        name = stem = text or f"column_{place}"
+        if uses[stem] or not text:
+            while name in taken:
+                uses[stem] = max(uses[stem], 1) + 1
+                name = f"{stem}_{uses[stem]}"
+        uses[text] = max(uses[text], 1)
+        taken.add(name)
+        names.append(name)
+    return names
+
+
+def _indent(row: Row) -> int:
+    return next(place for place, cell in enumerate(row) if not is_blank(cell))
+
+
+def _is_title(row: Row, usual: int) -> bool:
+    """Whether the row covers at most half of the table, or is one cell above three or more columns."""
+    return len(row) * 2 <= usual or (usual > 2 and _indent(row) == len(row) - 1)
