@@ -4,14 +4,17 @@ import asyncio
 import statistics
 import time
 import tracemalloc
+from typing import Any
 
 from _measure import show
 from agent_skill_lark import send_lark_message
 from agent_skill_slack import send_slack_message
+from agent_skills_core import Skill
 from agent_skills_runtime import Runtime
 
 LINE = "Build <42> of R&D passed: 构建完成. Logs kept.\n"
 CALLS = 5
+SKILLS: dict[str, Skill[Any, Any]] = {"lark": send_lark_message, "slack": send_slack_message}
 
 
 async def webhook(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -40,7 +43,7 @@ async def measure(runtime: Runtime, name: str, text: str) -> dict[str, float]:
 async def main() -> None:
     async with await asyncio.start_server(webhook, "127.0.0.1", 0) as server:
         base = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
-        for package, skill in {"lark": send_lark_message, "slack": send_slack_message}.items():
+        for package, skill in SKILLS.items():
             section = {"network": ["127.0.0.1"], "settings": {"webhook_url": f"{base}/{package}"}}
             async with Runtime([skill], config={"package": {package: section}}) as runtime:
                 for text in (LINE * 30, LINE * 300):
