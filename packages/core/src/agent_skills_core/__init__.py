@@ -7,6 +7,7 @@ from agent_skills_core.errors import ErrorKind, SkillError
 from agent_skills_core.file import File
 from agent_skills_core.health import health_check
 from agent_skills_core.models import Input, Items, Output, Settings
+from agent_skills_core.network import Network
 from agent_skills_core.signature import Provide
 from agent_skills_core.spec import Effect, Example, Retry
 
@@ -17,6 +18,7 @@ __all__ = [
     "File",
     "Input",
     "Items",
+    "Network",
     "Output",
     "Provide",
     "Retry",

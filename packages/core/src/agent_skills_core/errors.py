@@ -26,19 +26,30 @@ class ErrorKind(StrEnum):
 
 
 class SkillError(Exception):
-    """A failed call. `applied` is False when the effect surely did not happen, and None when nobody knows."""
+    """A failed call. `applied` is False when the effect surely did not happen, and None when nobody knows.
+
+    A `blameless` failure says nothing of the skill's health, as when the caller chose a host that is down, so the
+    breaker does not count it.
+    """
 
     call_id: str | None = None
     """Set once the error has left the call that raised it."""
 
     def __init__(
-        self, kind: ErrorKind | str, message: str, retry_after: float | None = None, applied: bool | None = None
+        self,
+        kind: ErrorKind | str,
+        message: str,
+        retry_after: float | None = None,
+        applied: bool | None = None,
+        *,
+        blameless: bool = False,
     ) -> None:
         super().__init__(kind, message, retry_after, applied)
         self.kind = ErrorKind(kind)
         self.message = message
         self.retry_after = retry_after
         self.applied = applied
+        self.blameless = blameless
 
     def __str__(self) -> str:
         return self.message

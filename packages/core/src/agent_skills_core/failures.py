@@ -33,9 +33,9 @@ def translate(
         kind, message = ErrorKind.INTERNAL, f"failed unexpectedly. The host's log has the place, under call {call.id}."
         log_unexpected(cause, call)
     message = redact(message.removeprefix(f"{call.skill}: "))[:_MESSAGE_LIMIT]
-    return SkillError(
-        kind, f"{call.skill}: {message}", retry_after, applied if call.started and call.mode == "run" else False
-    )
+    applied = applied if call.started and call.mode == "run" else False
+    blameless = isinstance(cause, SkillError) and cause.blameless
+    return SkillError(kind, f"{call.skill}: {message}", retry_after, applied, blameless=blameless)
 
 
 def log_unexpected(cause: BaseException, call: Call) -> None:

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from agent_skills_core.context import SkillContext
 from agent_skills_core.errors import ErrorKind, SkillError
 from agent_skills_core.models import Settings
+from agent_skills_core.network import Network
 from agent_skills_core.redaction import Redactor
 from agent_skills_core.repair import repair
 from agent_skills_core.resources import Resources
@@ -35,7 +36,7 @@ class Injector:
         self.resources = Resources()
         self._package = package
         self._read_settings = settings
-        self._by_type = dict(overrides)
+        self._by_type = {Network: Network(), **overrides}
         self.redact = Redactor()
         for value in overrides.values():
             if isinstance(value, Settings):

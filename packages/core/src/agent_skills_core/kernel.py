@@ -4,11 +4,12 @@ import asyncio
 import contextvars
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from agent_skills_core.attempt import Attempt, current_attempt
 from agent_skills_core.call import Call, Handler
 from agent_skills_core.context import SkillContext
 from agent_skills_core.definition import Skill
@@ -58,9 +59,11 @@ class Kernel:
         function, needs, kind, injector = body.function, body.needs, body.kind, self.injector
         check_output = OutputCheck(body.output)
         wants_context = any(need.type is SkillContext for need in needs)
+        has_resources, reads_only = any(need.factory for need in needs), skill.effect == "read"
 
         async def run(call: Call) -> Any:
             context = SkillContext(call, injector.redact) if wants_context else None
+            token = current_attempt.set(Attempt(call.attempt_deadline, reads_only)) if has_resources else None
             try:
                 request = check_input(call)
                 filled = await injector.fill(needs, context) if needs else {}
@@ -83,6 +86,9 @@ class Kernel:
                     cause = broken_output(explain(error))
                 raise translate(cause, call, skill.errors, injector.redact) from error
             finally:
+                if token:
+                    with suppress(ValueError):  # A coroutine that is collected unfinished ends in another context.
+                        current_attempt.reset(token)
                 if context:
                     context._close()
 

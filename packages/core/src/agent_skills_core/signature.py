@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from agent_skills_core.context import SkillContext
 from agent_skills_core.models import Settings
+from agent_skills_core.network import Network
 
 _STREAM_TYPES = (collections.abc.AsyncIterator, collections.abc.AsyncGenerator, collections.abc.AsyncIterable)
 
@@ -36,7 +37,7 @@ class Need:
 
     def settings(self) -> Iterator[Any]:
         """The settings classes that this need rests on."""
-        if self.factory is None and self.type is not SkillContext:
+        if self.factory is None and self.type not in (SkillContext, Network):
             yield self.type
         for need in self.needs:
             yield from need.settings()
@@ -100,7 +101,7 @@ def _need(owner: str, parameter: str, hints: Mapping[str, Any], scope: Mapping[s
         for mark in marks:
             if isinstance(mark, Provide):
                 return Need(parameter, hint, mark.factory, _factory_needs(mark.factory, scope))
-    if hint is SkillContext or (isinstance(hint, type) and issubclass(hint, Settings)):
+    if hint in (SkillContext, Network) or (isinstance(hint, type) and issubclass(hint, Settings)):
         return Need(parameter, hint)
     raise TypeError(
         f'{owner}: nothing can fill "{parameter}". Annotate it as SkillContext, a Settings subclass or '

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Generic, Self
@@ -15,6 +15,7 @@ from agent_skills_core.errors import SkillError
 from agent_skills_core.filestore import FileStore
 from agent_skills_core.kernel import Kernel
 from agent_skills_core.manifest import Manifest, ManifestError, build_manifest, manifest_path
+from agent_skills_core.network import Network
 from agent_skills_core.validation import InputCheck, dotted, explain
 
 __all__ = ["Harness", "check_examples", "check_manifest", "mismatch"]
@@ -34,6 +35,7 @@ class Harness(Generic[InputT, OutputT]):
         *,
         settings: Mapping[str, Any] | None = None,
         overrides: Mapping[Any, Any] | None = None,
+        network: Network | Iterable[str] = ("public",),
         file_roots: tuple[Path, ...] = (),
         timeout: float = 30,
     ) -> None:
@@ -44,7 +46,8 @@ class Harness(Generic[InputT, OutputT]):
         self._timeout = timeout
         self._files = FileStore(roots=file_roots)
         package = skill.body.function.__module__.partition(".")[0].removeprefix("agent_skill_")
-        self._kernel = Kernel(package, lambda: settings or {}, overrides)
+        network = network if isinstance(network, Network) else Network(network)
+        self._kernel = Kernel(package, lambda: settings or {}, {Network: network, **(overrides or {})})
         self._handler = self._kernel.handler(skill)
         self._capture = _Capture(self.logs)
 

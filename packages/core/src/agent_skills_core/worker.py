@@ -25,6 +25,7 @@ from agent_skills_core.frames import Channel, Frame, ProtocolError
 from agent_skills_core.hosting import HostedPackage, Promise
 from agent_skills_core.loading import Sources
 from agent_skills_core.manifest import Manifest
+from agent_skills_core.network import Network
 from agent_skills_core.tracing import SpanRecord, current_call, log_fields, masked, span_sink
 from agent_skills_core.worker_io import Exchange, LogForwarder
 
@@ -70,7 +71,8 @@ class Worker:
         load = hello["load"]
         importer = Sources(**load["sources"]).modules if "sources" in load else partial(_import, load["module"])
         promises = [Promise(**skill) for skill in hello["skills"]]
-        package = self.package = HostedPackage(hello["package"], promises, importer, lambda: hello["settings"])
+        given = {Network: Network(**hello.get("network", {}))}
+        package = self.package = HostedPackage(hello["package"], promises, importer, lambda: hello["settings"], given)
         self._handlers = {promise.name: package.handler(promise) for promise in promises}
         self._reads = {promise.name for promise in promises if promise.effect == "read"}
         self._folder = hello["folder"]
@@ -167,6 +169,8 @@ class Worker:
 
     def _fail(self, number: int, error: SkillError, **extra: bool) -> None:
         wire = error.to_json() | {"message": error.message.encode(errors="replace").decode()}
+        if error.blameless:
+            wire["blameless"] = True
         self._send({"type": "error", "id": number, "error": wire, **extra})
 
     def _notify(self, frame: Frame) -> None:

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from agent_skills_core import Effect, ErrorKind, Skill, SkillError
 from agent_skills_core.manifest import Manifest
+from agent_skills_core.network import Network
 from agent_skills_core.suggest import did_you_mean
 from agent_skills_core.testing import Harness
 from agent_skills_runtime import Config, ConfigError
@@ -65,9 +66,9 @@ def _run_all(
     project: Project, package: str, file: Path | None, allow_writes: bool, cases: list[Located], skills: Skills
 ) -> tuple[list[str], list[Result]]:
     config = Config.load(file)
-    configured = config.package.get(package, PackageConfig()).settings
-    settings = SettingsSource(package, Manifest.of(skills.values()), configured, config.folder, project.modules)
-    bench = _Bench(settings, (project.folder, *config.file_roots), allow_writes)
+    section = config.package.get(package, PackageConfig())
+    settings = SettingsSource(package, Manifest.of(skills.values()), section.settings, config.folder, project.modules)
+    bench = _Bench(settings, section.egress(), (project.folder, *config.file_roots), allow_writes)
     trials = [*(example for skill in skills.values() for example in _examples(skill)), *cases]
     # The loop is left open: closing it would wait for a thread that a skill left stuck.
     run = asyncio.new_event_loop().run_until_complete
@@ -87,6 +88,7 @@ def _examples(skill: Skill[Any, Any]) -> list[Located]:
 @dataclass(frozen=True)
 class _Bench:
     settings: SettingsSource
+    network: Network
     file_roots: tuple[Path, ...]
     allow_writes: bool
 
@@ -108,7 +110,10 @@ class _Bench:
 
     async def _call(self, skill: Skill[Any, Any], arguments: dict[str, Any], *, dry_run: bool) -> Any:
         seconds = skill.traits.timeout or DEFAULT_TIMEOUT
-        async with Harness(skill, settings=self.settings(), file_roots=self.file_roots, timeout=seconds) as harness:
+        harness = Harness(
+            skill, settings=self.settings(), network=self.network, file_roots=self.file_roots, timeout=seconds
+        )
+        async with harness:
             try:
                 return await asyncio.wait_for((harness.preview if dry_run else harness.call_json)(arguments), seconds)
             except TimeoutError:

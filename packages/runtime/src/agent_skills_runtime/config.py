@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
+from agent_skills_core.network import Network, parse_rule
 from agent_skills_core.spec import Seconds
 from agent_skills_core.suggest import did_you_mean
 from agent_skills_core.validation import dotted, list_faults
@@ -69,6 +70,17 @@ def _check_endpoint(url: str) -> str:
     return url
 
 
+def _check_rule(rule: str) -> str:
+    parse_rule(rule)
+    return rule
+
+
+def _check_proxy(url: str) -> str:
+    if not re.fullmatch(r"(?i)none|https?://([^\s/]+@)?[^\s/@]+/?", url):
+        raise ValueError('write a URL like "http://proxy.example:3128", or "none"')
+    return url
+
+
 def _check_label(name: str) -> str:
     if name in _OWN_LABELS or not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII):
         raise ValueError(f"a label's name is letters, digits and _, and none of {', '.join(_OWN_LABELS)}")
@@ -127,6 +139,20 @@ class PackageConfig(Section):
     memory: Annotated[Size, Field(ge=1 << 24)] = 2 << 30
     cpu: Seconds | None = None
     env: Patterns = ()
+    network: Annotated[tuple[Annotated[str, AfterValidator(_check_rule)], ...], BeforeValidator(_as_list)] = ("public",)
+    proxy: Annotated[str, AfterValidator(_check_proxy)] | None = Field(default=None, repr=False)
+    ca_file: LocalPath | None = None
+
+    def egress(self) -> Network:
+        """The package's `Network`. Without a `proxy`, the host's variables decide."""
+        if self.proxy is None:
+            names = {key: f"{key}_proxy" for key in ("http", "https", "all", "no")}
+            given = {key: os.environ.get(name, os.environ.get(name.upper(), "")) for key, name in names.items()}
+            proxies = {scheme: given[scheme] or given["all"] for scheme in ("http", "https")}
+            proxies["no"] = f"localhost,127.0.0.0/8,::1,{given['no']}"
+        else:
+            proxies = {} if self.proxy.lower() == "none" else {"http": self.proxy, "https": self.proxy}
+        return Network(self.network, proxies, str(self.ca_file) if self.ca_file else None)
 
     @property
     def kind(self) -> str | None:

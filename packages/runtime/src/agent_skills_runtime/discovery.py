@@ -98,7 +98,7 @@ class Discovery:
         executor: ExecutorFactory
         if lookup.isolation == "none":
             by_name = {skill.name: skill for skill in skills}
-            executor = partial(HostedPackage, name, manifest.skills, by_name, overrides=self._services.overrides)
+            executor = partial(HostedPackage, name, manifest.skills, by_name, overrides=lookup.overrides)
         elif point:
             executor = lookup.python(manifest, list, {"module": point.module})
         else:

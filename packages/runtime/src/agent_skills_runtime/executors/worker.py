@@ -262,7 +262,8 @@ class Worker:
     def _error(self, frame: Frame) -> SkillError:
         wire = frame.get("error") or {"kind": "internal", "message": "the worker cancelled the call"}
         wait, applied = wire.get("retry_after"), False if wire.get("applied") is False else None
-        return SkillError(wire["kind"], self._redact(wire["message"])[:4000], wait and max(0.0, float(wait)), applied)
+        message, blameless = self._redact(wire["message"])[:4000], wire.get("blameless") is True
+        return SkillError(wire["kind"], message, wait and max(0.0, float(wait)), applied, blameless=blameless)
 
     def _progress(self, call: Call, frame: Frame) -> None:
         total, message = frame.get("total"), frame.get("message")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from agent_skills_core.hosting import HostedPackage
 from agent_skills_core.manifest import Manifest, ManifestError
+from agent_skills_core.network import Network
 
 from agent_skills_runtime.config import Config, PackageConfig
 from agent_skills_runtime.executors.lifeline import Lifeline
@@ -59,6 +60,11 @@ class Lookup:
         elsewhere = self.section.install or self.section.command
         return self.section.isolation or ("process" if elsewhere else self.services.isolation)
 
+    @property
+    def overrides(self) -> Mapping[Any, Any]:
+        """What the package is handed by type, when it runs in this process."""
+        return {Network: self.section.egress(), **self.services.overrides}
+
     def launch(self, argv: Sequence[str], env: Mapping[str, str] | None = None) -> "Launch":
         """How to start `argv` under this package's limits."""
         from agent_skills_runtime.executors.child import Launch
@@ -90,7 +96,7 @@ class Lookup:
     ) -> ExecutorFactory:
         """Run a package of the host's own environment, under its isolation."""
         if self.isolation == "none":
-            overrides = self.services.overrides
+            overrides = self.overrides
             return lambda settings: HostedPackage(self.name, manifest.skills, importer, settings, overrides)
         argv, env = host_python()
         return self.worker(manifest, argv, load, env, before_start)

@@ -27,9 +27,9 @@ def attempt(execute: Handler, route: Route, host: Host) -> Handler:
     watch, watched, fired = host.watchdog.watch, host.watchdog.watched, host.watchdog.fired
     limit = route.attempt_limit
 
-    def timed_out(call: Call, allowed: float) -> SkillError:
+    def timed_out(call: Call, allowed: float, blameless: bool) -> SkillError:
         # Only a skill that had a fair share of its own time is to blame for running out of it.
-        blamed = not (call.hurried or call.streamed) and allowed >= route.timeout / 2
+        blamed = not (blameless or call.hurried or call.streamed) and allowed >= route.timeout / 2
         message = f"{call.skill}: no result after {allowed:.3g} s"
         return (SkillError if blamed else LocalError)(ErrorKind.TIMEOUT, message, applied=call.started and None)
 
@@ -57,7 +57,7 @@ def attempt(execute: Handler, route: Route, host: Host) -> Handler:
                 raise translate(error, call, {}, str) from error
             elif not ours:
                 raise
-            raise timed_out(call, allowed) from error
+            raise timed_out(call, allowed, isinstance(error, SkillError) and error.blameless) from error
         finally:
             del watched[call]
             if fired:

@@ -48,6 +48,8 @@ def breaker(next_handler: Handler, route: Route) -> Handler:
         except (LocalError, Collateral):
             raise
         except SkillError as error:
+            if error.blameless:
+                raise
             if error.kind in _COUNTED:
                 failed(call, probe)
             elif error.kind in _ANSWERED and call.started:
