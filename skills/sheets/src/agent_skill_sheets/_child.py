@@ -3,6 +3,7 @@
 To start quickly, it imports nothing of its package.
 """
 
+import gc
 import io
 import json
 import re
@@ -11,7 +12,6 @@ from contextlib import suppress
 from datetime import date, time, timedelta
 from typing import Any
 
-MAX_MEMORY = 1 << 30
 MAX_REPLY = 200_000_000
 
 
@@ -117,11 +117,11 @@ def _as_text(value: Any) -> str:
 
 def main() -> None:
     """Answer one request."""
+    request = json.loads(sys.stdin.buffer.readline())
     with suppress(ImportError, ValueError, OSError):  # Windows has no such limit, and a host's may be lower.
         import resource
 
-        resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY, MAX_MEMORY))
-    request = json.loads(sys.stdin.buffer.readline())
+        resource.setrlimit(resource.RLIMIT_AS, (request["memory"], request["memory"]))
     sys.path[:] = request["path"]
     from python_calamine import PasswordError
 
@@ -137,9 +137,12 @@ def main() -> None:
     except PasswordError:
         reply = json.dumps({"error": "The workbook is protected by a password. Save a copy without one."})
     except BaseException as error:  # A panic in calamine is no Exception.
-        reply = json.dumps({"error": f"The file is damaged, too large, or not a workbook: {str(error)[:200]}"})
+        reply = json.dumps(
+            {"error": f"The file is damaged, spans too many cells, or is not a workbook: {str(error)[:200]}"}
+        )
     sys.stdout.write(reply)
 
 
 if __name__ == "__main__":
+    gc.disable()  # Rows hold no cycles, and the process is about to end.
     main()

@@ -33,9 +33,11 @@ def find_header(grid: Grid) -> int:
         return next(iter(grid), 0)
     usual = max(widths, key=lambda width: (widths[width], width))
     start = next((index for index, (_, row) in enumerate(sample) if not _is_title(row, usual)), 0)
+    if _labels_groups([row for _, row in sample[start:]]):
+        return sample[start + 1][0]
     # Narrower lines that an empty row parts from the table, such as "Exported, 3 May", are titles too.
     full, cells = next(((number, row) for number, row in sample[start:] if len(row) >= usual), sample[start])
-    if full - 1 not in grid and all(isinstance(cell, str) and not cell[:1].isdigit() for cell in cells):
+    if full - 1 not in grid and all(map(_is_word, cells)):
         return full
     below = [len(row) > 1 for _, row in sample[start:]]
     # A list in one column may have a note beside it here and there.
@@ -56,6 +58,20 @@ def name_columns(header: Row, width: int) -> list[str]:
         taken.add(name)
         names.append(name)
     return names
+
+
+def _is_word(cell: Cell) -> bool:
+    return isinstance(cell, str) and not cell.lstrip("-+$€£ ")[:1].isdigit()
+
+
+def _labels_groups(rows: list[Row]) -> bool:
+    """Whether the first row is the upper one of two header rows: it has gaps, then come words, then figures."""
+    if len(rows) < 3 or len(rows[1]) < 3:
+        return False
+    upper, lower, *body = rows
+    sparse = sum(not is_blank(cell) for cell in upper) * 2 <= len(lower)
+    named = all(_is_word(cell) and not is_blank(cell) for cell in lower)
+    return sparse and named and any(not is_blank(cell) and not _is_word(cell) for cell in body[0])
 
 
 def _indent(row: Row) -> int:

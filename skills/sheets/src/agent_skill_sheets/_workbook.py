@@ -18,13 +18,14 @@ SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 MAX_UNPACKED = 500_000_000
 # Honest sheets pack about 10 to 1, and repetitive ones 50 to 1.
 MAX_RATIO, ALWAYS_UNPACKED = 200, 20_000_000
+MIN_MEMORY, MEMORY_PER_BYTE, MAX_MEMORY = 256 << 20, 40, 2 << 30
 
 
 def read_workbook(data: bytes, sheet: str | int | None, seconds: float) -> tuple[list[str], str, Grid]:
     """The names of all sheets, the name of the chosen one, and its rows."""
-    if data.startswith(b"PK"):
-        _check_archive(data)
-    request = json.dumps({"sheet": sheet, "max_cells": MAX_CELLS, "path": sys.path}).encode()
+    size = _unpacked_size(data) if data.startswith(b"PK") else len(data)
+    memory = min(MIN_MEMORY + MEMORY_PER_BYTE * size, MAX_MEMORY)
+    request = json.dumps({"sheet": sheet, "max_cells": MAX_CELLS, "memory": memory, "path": sys.path}).encode()
     command = [sys.executable, "-I", "-S", str(Path(__file__).with_name("_child.py"))]
     try:
         child = subprocess.run(command, input=request + b"\n" + data, capture_output=True, timeout=min(seconds, 86400))
@@ -40,7 +41,7 @@ def read_workbook(data: bytes, sheet: str | int | None, seconds: float) -> tuple
     return reply["sheets"], reply["sheet"], dict(zip(reply["numbers"], reply["rows"], strict=True))
 
 
-def _check_archive(data: bytes) -> None:
+def _unpacked_size(data: bytes) -> int:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             size = sum(member.file_size for member in archive.infolist())
@@ -49,3 +50,4 @@ def _check_archive(data: bytes) -> None:
     limit = min(MAX_UNPACKED, max(ALWAYS_UNPACKED, MAX_RATIO * len(data)))
     if size > limit:
         raise refuse(f"The workbook unpacks to {size:,} bytes, and the limit for a file of its size is {limit:,}.")
+    return size
