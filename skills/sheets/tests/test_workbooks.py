@@ -1,5 +1,6 @@
 import io
 import json
+import marshal
 import sys
 import zipfile
 from datetime import date, datetime, time, timedelta
@@ -49,7 +50,7 @@ def several():
 
 
 @pytest.fixture
-def child(monkeypatch, capsys):
+def child(monkeypatch, capsysbinary):
     """The child's program in this process, where it starts at no cost."""
     monkeypatch.setitem(sys.modules, "resource", None)
 
@@ -57,7 +58,7 @@ def child(monkeypatch, capsys):
         request = json.dumps({"sheet": sheet, "max_cells": 100, "path": sys.path}).encode()
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(request + b"\n" + data)))
         _child.main()
-        return json.loads(capsys.readouterr().out)
+        return marshal.loads(capsysbinary.readouterr().out)
 
     return run
 

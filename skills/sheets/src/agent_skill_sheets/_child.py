@@ -1,4 +1,4 @@
-"""The program that `_workbook` runs: a line of JSON and a workbook in, JSON out.
+"""The program that `_workbook` runs: a line of JSON and a workbook in, a marshalled reply out.
 
 To start quickly, it imports nothing of its package.
 """
@@ -6,6 +6,7 @@ To start quickly, it imports nothing of its package.
 import gc
 import io
 import json
+import marshal
 import re
 import sys
 from contextlib import suppress
@@ -13,6 +14,7 @@ from datetime import date, time, timedelta
 from typing import Any
 
 MAX_REPLY = 200_000_000
+_PLAIN = {str, bool, int, float, type(None)}
 
 
 class Refusal(Exception):
@@ -47,7 +49,12 @@ def read(data: bytes, wanted: str | int | None, max_cells: int) -> dict[str, Any
             while cells and (cells[-1] is None or (type(cells[-1]) is str and not cells[-1].strip())):
                 cells.pop()
             if cells:
-                cells[:] = [int(c) if type(c) is float and c.is_integer() and -1e16 < c < 1e16 else c for c in cells]
+                for place, cell in enumerate(cells):
+                    if (kind := type(cell)) is float:
+                        if cell.is_integer() and -1e16 < cell < 1e16:
+                            cells[place] = int(cell)
+                    elif kind not in _PLAIN:
+                        cells[place] = _as_text(cell)
                 numbers.append(number)
         if numbers:
             return {"sheets": names, "sheet": name, "numbers": numbers, "rows": list(filter(None, rows))}
@@ -127,20 +134,20 @@ def main() -> None:
 
     try:
         content = read(sys.stdin.buffer.read(), request["sheet"], request["max_cells"])
-        reply = json.dumps(content, default=_as_text, check_circular=False, separators=(",", ":"))
+        reply = marshal.dumps(content)
         if len(reply) > MAX_REPLY:
             raise MemoryError
     except MemoryError:
         raise
     except Refusal as error:
-        reply = json.dumps({"error": str(error)})
+        reply = marshal.dumps({"error": str(error)})
     except PasswordError:
-        reply = json.dumps({"error": "The workbook is protected by a password. Save a copy without one."})
+        reply = marshal.dumps({"error": "The workbook is protected by a password. Save a copy without one."})
     except BaseException as error:  # A panic in calamine is no Exception.
-        reply = json.dumps(
+        reply = marshal.dumps(
             {"error": f"The file is damaged, spans too many cells, or is not a workbook: {str(error)[:200]}"}
         )
-    sys.stdout.write(reply)
+    sys.stdout.buffer.write(reply)
 
 
 if __name__ == "__main__":

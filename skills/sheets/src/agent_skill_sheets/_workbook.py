@@ -5,6 +5,7 @@ Calamine lays a sheet out densely and aborts its process when memory runs out, w
 
 import io
 import json
+import marshal
 import subprocess
 import sys
 import zipfile
@@ -35,7 +36,7 @@ def read_workbook(data: bytes, sheet: str | int | None, seconds: float) -> tuple
         raise refuse("The sheet spans too much to hold in memory. Split it, or delete stray cells far from the table.")
     if child.returncode:
         raise RuntimeError(f"the workbook reader ended with {child.returncode}: {child.stderr[-500:]!r}")
-    reply = json.loads(child.stdout)
+    reply = marshal.loads(child.stdout)
     if "error" in reply:
         raise refuse(reply["error"])
     return reply["sheets"], reply["sheet"], dict(zip(reply["numbers"], reply["rows"], strict=True))

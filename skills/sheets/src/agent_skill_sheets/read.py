@@ -3,7 +3,7 @@
 from bisect import bisect_right
 
 from agent_skills_core import Effect, File, Input, Output, SkillContext, skill
-from pydantic import Field
+from pydantic import Field, SerializeAsAny
 
 from ._cells import Grid, Row, refuse
 from ._csv import read_csv
@@ -36,7 +36,9 @@ class SheetContent(Output):
     """One page of a table."""
 
     columns: list[str] = Field(description="The column names, all different.")
-    rows: list[Row] = Field(description="One cell for each column. Dates are ISO 8601. CSV cells are always text.")
+    rows: SerializeAsAny[list[Row]] = Field(
+        description="One cell for each column. Dates are ISO 8601. CSV cells are always text."
+    )
     row_count: int = Field(description="How many rows the whole table has, without its header and empty rows.")
     next_offset: int | None = Field(description="The offset from which to read on, or null at the end.")
     header_row: int = Field(description="The row that gave the column names, from 1, or 0 if none did.")
