@@ -26,7 +26,7 @@ async def scale(title: str, harness: Harness[Any, Any], usual: dict[str, Any], t
         peak[size] = tracemalloc.get_traced_memory()[1] / 1e3
         tracemalloc.stop()
     show(title, {f"{size}, CPU ms": cpu[size] / 1e3 for size in cpu} | {f"{size}, kB": peak[size] for size in peak})
-    print(f"  growth: time {cpu['10x'] / cpu['1x']:.1f}x, memory {peak['10x'] / peak['1x']:.1f}x (at most 10x)")
+    print(f"  growth: time {cpu['10x'] / cpu['1x']:.1f}x, memory {peak['10x'] / peak['1x']:.1f}x")
 
 
 def numbers(count: int, tail: str = ROWS, limit: int = 10_000) -> dict[str, Any]:

@@ -251,6 +251,19 @@ async def test_describe(url):
     assert (key["primary_key"], customer["nullable"], total["type"], total["default"]) == (True, False, "numeric", "0")
 
 
+async def test_a_function_named_like_a_keyword_leaves_describe_working(postgres_url):
+    admin(postgres_url, "CREATE FUNCTION comment() RETURNS int AS 'SELECT 1' LANGUAGE sql")
+    assert await call(describe_sql, postgres_url) == {"dialect": "postgresql", "items": [], "next_offset": None}
+
+
+async def test_a_dry_run_changes_nothing(lite):
+    async with Harness(execute_sql, settings={"url": lite, "writable": True}) as harness:
+        draft = await harness.preview({"sql": "DELETE FROM orders WHERE id = :id", "parameters": {"id": 1}})
+        await fails(harness.preview({"sql": "DROP TABLE orders"}), "forbidden")
+    assert (draft["sql"].split()[-1], draft["parameters"], draft["changes_schema"]) == ("?1", [1], False)
+    assert await rows(lite, "SELECT count(*) FROM orders") == [[3]]
+
+
 async def test_timeouts(url):
     slow = ENDLESS + "INSERT INTO lines SELECT count(*) FROM n"
     await fails(write(url, slow, statement_timeout=0.1), "timeout")

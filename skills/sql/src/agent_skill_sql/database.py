@@ -27,6 +27,7 @@ class Job:
     offset: int
     limit: int
     deadline: float
+    trusted: bool = False
     committing: bool = False
 
     @property
@@ -58,8 +59,10 @@ class Database(ABC):
         write: bool = False,
     ) -> Page:
         """Run one statement, and stop just before the host would: only here is it known whether it was committed."""
+        trusted = sql is self.tables_sql
         verb, sql = split_verb(sql)
         job = Job(verb, *bind(sql, parameters, self.sign), write, offset, limit, time.monotonic() + remaining * 0.95)
+        job.trusted = trusted
         try:
             async with asyncio.timeout(remaining * 0.95), self._slots:
                 job.deadline = min(job.deadline, time.monotonic() + self.settings.statement_timeout)

@@ -125,7 +125,8 @@ class Postgres(Database):
 
     async def _transact(self, connection: Connection, job: Job) -> Page:
         superuser = connection.info.parameter_status("is_superuser") == "on"
-        await screen(connection, job, superuser)
+        if not job.trusted:
+            await screen(connection, job, superuser)
         if job.write:
             return await self._write(connection, job)
         if superuser:  # With row_security off, a policy that would hide rows from the lesser role is an error.

@@ -7,8 +7,8 @@ from pydantic import Field
 
 from agent_skill_sql.opening import Pool
 from agent_skill_sql.settings import SqlSettings
-from agent_skill_sql.statements import READS, SCHEMA_CHANGES, WRITES, refusal, split_verb
-from agent_skill_sql.values import PAGE_BYTES, Parameter
+from agent_skill_sql.statements import READS, SCHEMA_CHANGES, WRITES, bind, refusal, split_verb
+from agent_skill_sql.values import PAGE_BYTES, Parameter, to_cell
 
 
 class Statement(Input):
@@ -47,6 +47,14 @@ class Changes(_Result):
     rows_affected: int = Field(description="How many rows were inserted, updated or deleted.")
 
 
+class Draft(Output):
+    """What would be sent to the database."""
+
+    sql: str
+    parameters: list[Any] = Field(description="The values of the numbered placeholders.")
+    changes_schema: bool
+
+
 @skill(
     effect=Effect.READ,
     timeout=30,
@@ -82,6 +90,23 @@ async def execute_sql(statement: Statement, *, context: SkillContext, settings: 
     Works only if the host has allowed writing; CREATE, ALTER and DROP need a further permission. To read, use
     query_sql. Put values in parameters, never in the SQL text.
     """
+    _permit(statement, settings)
+    page = await database.run(
+        statement.sql, statement.parameters, remaining=context.remaining, limit=statement.limit, write=True
+    )
+    return Changes(columns=page.columns, rows=page.rows, truncated=page.truncated, rows_affected=page.affected)
+
+
+@execute_sql.preview
+async def draft_sql(statement: Statement, *, settings: SqlSettings, database: Pool) -> Draft:
+    """Check the settings and the placeholders, without contacting the database."""
+    _permit(statement, settings)
+    verb, sql = split_verb(statement.sql)
+    sql, values = bind(sql, statement.parameters, database.sign)
+    return Draft(sql=sql, parameters=to_cell(values), changes_schema=verb in SCHEMA_CHANGES)
+
+
+def _permit(statement: Statement, settings: SqlSettings) -> None:
     verb = split_verb(statement.sql)[0]
     if not settings.writable:
         raise refusal(ErrorKind.FORBIDDEN, "writing is off. Only the host can turn it on, with the setting writable.")
@@ -89,7 +114,3 @@ async def execute_sql(statement: Statement, *, context: SkillContext, settings: 
         raise refusal(ErrorKind.FORBIDDEN, f"{verb.upper()} needs the host's setting allow_schema_changes.")
     if verb not in WRITES | SCHEMA_CHANGES:
         raise refusal(ErrorKind.FORBIDDEN, f"{verb.upper()} is not allowed. Send one INSERT, UPDATE or DELETE.")
-    page = await database.run(
-        statement.sql, statement.parameters, remaining=context.remaining, limit=statement.limit, write=True
-    )
-    return Changes(columns=page.columns, rows=page.rows, truncated=page.truncated, rows_affected=page.affected)
