@@ -69,7 +69,7 @@ class Client(httpx.AsyncClient):
         if auth is None:
             reply = await self._follow(request, visit, follow)
         else:
-            reply = await self._authenticate(request, visit, follow, self._build_auth(auth) or httpx.Auth())
+            reply = await self._authenticate(request, visit, follow, _as_auth(auth))
         if not stream:
             try:
                 await reply.aread()
@@ -150,6 +150,12 @@ class Client(httpx.AsyncClient):
             await reply.aclose()
             raise
         return reply
+
+
+def _as_auth(auth: Any) -> httpx.Auth:
+    if isinstance(auth, httpx.Auth):
+        return auth
+    return httpx.FunctionAuth(auth) if callable(auth) else httpx.BasicAuth(*auth)
 
 
 @asynccontextmanager
