@@ -66,6 +66,10 @@ def run(job: str, path: Path, count: int) -> Any:
     return output and json.loads(output)
 
 
+def typical(job: str, path: Path, count: int) -> list[float]:
+    return [median(figures) for figures in zip(*(run(job, path, count) for _ in range(ROUNDS)), strict=True)]
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         paths = {count: Path(folder, f"{count}.xlsx") for count in (ROWS // 10, ROWS)}
@@ -79,7 +83,7 @@ def main() -> None:
             target(f"faster than {peer}", times[peer] / times["read_sheet"], 5)
         for job in ("read", "write"):
             for ending in (".xlsx", ".csv"):
-                small, large = (run(job, path.with_suffix(ending), count) for count, path in paths.items())
+                small, large = (typical(job, path.with_suffix(ending), count) for count, path in paths.items())
                 for unit, one, ten in zip(("CPU ms", "peak MB"), small, large, strict=True):
                     show(f"{job} {ending}, {unit}", {"1x": one, "10x": ten})
                     target("input's growth over its growth", 10 * one / ten, 1)
