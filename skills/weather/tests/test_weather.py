@@ -137,3 +137,8 @@ async def test_failures_have_a_kind(ask, servers, name, status, body, kind, word
 async def test_a_stopped_service_is_unavailable(ask, servers):
     await servers[METEO].stop()
     assert (await ask(METEO, city="Oslo")).kind == "unavailable"
+
+
+@pytest.mark.parametrize(("city", "region"), [("Warszawa", "Masovia"), ("Wien", "Vienna"), ("Wiener", "Lower Austria")])
+async def test_a_local_name_in_latin_letters_needs_no_language(ask, city, region):
+    assert (await ask(METEO, city=city))["place"]["region"] == region

@@ -18,6 +18,8 @@ PLACES = [
     ({"en": "Paris"}, "Île-de-France", "FR", 48.85, 2.35, 2_100_000),
     ({"en": "Paris"}, "Île-de-France", "FR", 48.86, 2.32, 2_100_000),
     ({"en": "Warsaw", "pl": "Warszawa"}, "Masovia", "PL", 52.23, 21.01, 1_700_000),
+    ({"en": "Vienna", "de": "Wien"}, "Vienna", "AT", 48.21, 16.37, 1_690_000),
+    ({"en": "Wiener Neustadt"}, "Lower Austria", "AT", 47.8, 16.23, 44_000),
     ({"en": "Oslo"}, "Oslo", "NO", 59.91, 10.75, 700_000),
     ({"en": "Paris"}, "Texas", "US", 33.66, -95.56, 25_000),
     ({"en": "Parisot"}, "Occitanie", "FR", 44.26, 1.86, 500),

@@ -32,9 +32,10 @@ _BY_SCRIPT = {
     "ARMENIAN": "hy",
     "ETHIOPIC": "am",
 }
+_LATIN = "en es pt fr de it pl nl tr cs sv da fi ro hu hr vi"
 
 
 def languages_of(name: str) -> list[str]:
     """The languages to try, in order."""
     scripts = {unicodedata.name(letter, "").partition(" ")[0] for letter in name}
-    return next((languages for script, languages in _BY_SCRIPT.items() if script in scripts), "en").split()
+    return next((languages for script, languages in _BY_SCRIPT.items() if script in scripts), _LATIN).split()

@@ -48,6 +48,7 @@ class OpenMeteo(Service):
     async def find(self, city: str, country: str | None, language: str | None) -> list[Place]:
         city = unicodedata.normalize("NFKC", city)
         name, comma, area = city.partition(",")
+        nearest: list[Any] = []
         for tried in dict.fromkeys(filter(None, [language, *languages_of(name)])):
             query = {"language": tried, "countryCode": country}
             found = await self._search(city, query)
@@ -55,12 +56,14 @@ class OpenMeteo(Service):
                 # Two letters match only exactly: 北京 finds villages, and the capital is listed as 北京市.
                 found += await self._search(name + _CITY + comma + area, query)
                 found.sort(key=lambda row: row.get("population") or 0, reverse=True)
-            if found:
-                # Longer names match by their beginning, and Parisot is no rival to Paris.
+            # Longer names match by their beginning: Parisot is no rival to Paris, nor Wiener Neustadt to Wien.
+            if any(_plain(row["name"]) == _plain(name) for row in found):
                 names = {_plain(name), _plain(found[0]["name"])}
-                exact = any(_plain(row["name"]) == _plain(name) for row in found)
-                return [_place(row) for row in found if not exact or _plain(row["name"]) in names]
-        return []
+                return [_place(row) for row in found if _plain(row["name"]) in names]
+            if found and not _plain(found[0]["name"]).startswith(_plain(name)):  # A postcode, or another of its names.
+                return [_place(row) for row in found]
+            nearest = nearest or found
+        return [_place(row) for row in nearest]
 
     async def read(self, place: Place) -> Reading:
         query = {"latitude": place.latitude, "longitude": place.longitude}
