@@ -327,3 +327,25 @@ async def test_bad_urls_keep_the_password_secret(pg):
         (pg.replace("postgresql", "mysql"), "misconfigured"),
     ]:
         assert "hunter2" not in (await fails(rows(url, "SELECT 1"), kind)).message
+
+
+async def test_a_broken_view_does_not_hide_the_schema(lite):
+    with closing(sqlite3.connect(lite.removeprefix("sqlite:///"))) as connection:
+        connection.executescript("CREATE VIEW old AS SELECT * FROM lines; DROP TABLE lines")
+    old, orders = (await call(describe_sql, lite))["items"]
+    assert (old["columns"], old["comment"]) == ([], "Cannot be read: no such table: main.lines")
+    assert (len(orders["columns"]), orders["comment"]) == (4, None)
+
+
+async def test_a_column_may_share_its_name_with_a_function(pg):
+    admin(pg, "CREATE OR REPLACE FUNCTION total(int) RETURNS int LANGUAGE sql AS 'SELECT 1'")
+    assert await rows(pg, "SELECT total FROM orders WHERE id = 1") == [["0"]]
+    for use in ["total(1)", '"total" (1)', "total/**/(1)", "(1).total", "(1). --\n total"]:
+        await fails(rows(pg, f"SELECT {use}"), "forbidden", saying="VOLATILE")
+    admin(pg, "DROP FUNCTION total")
+
+
+async def test_writes_inside_a_query_are_counted(pg):
+    assert (await write(pg, "WITH kept AS (SELECT * FROM orders) SELECT * FROM kept"))["rows_affected"] == 0
+    done = await write(pg, "WITH gone AS (DELETE FROM orders RETURNING id) SELECT count(*) FROM gone")
+    assert (done["rows"], done["rows_affected"]) == ([[3]], 3)

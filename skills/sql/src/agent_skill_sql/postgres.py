@@ -11,7 +11,7 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import ExecStatus, TransactionStatus
 
 from agent_skill_sql.database import TOO_SLOW, Database, Job
-from agent_skill_sql.postgres_guard import catalog_writes, screen
+from agent_skill_sql.postgres_guard import catalog_writes, row_writes, screen
 from agent_skill_sql.postgres_values import adapters, typed
 from agent_skill_sql.settings import SqlSettings
 from agent_skill_sql.statements import QUERIES, refusal
@@ -145,9 +145,10 @@ class Postgres(Database):
 
     async def _write(self, connection: Connection, job: Job) -> Page:
         before = None if self.settings.allow_schema_changes else await catalog_writes(connection)
+        written = await row_writes(connection) if job.verb in QUERIES | {"call"} else None
         page = await _stream(connection, job.sql, job.values, job.limit)
-        if job.verb == "select":
-            page.affected = 0
+        if written is not None and not page.affected:  # The server gives no count for writes inside a query or call.
+            page.affected = await row_writes(connection) - written
         await connection.execute("SET CONSTRAINTS ALL IMMEDIATE")
         if before is not None and await catalog_writes(connection) != before:
             raise refusal(ErrorKind.FORBIDDEN, "the statement changes the schema, which needs allow_schema_changes.")
@@ -170,7 +171,8 @@ async def _stream(connection: Connection, sql: str, values: list[Any], limit: in
                 error = error or psycopg.errors.error_from_result(result)
             elif result.status != ExecStatus.SINGLE_TUPLE:
                 page.columns = [(result.fname(at) or b"").decode() for at in range(result.nfields)]
-                page.affected = result.command_tuples or 0
+                if not (result.command_status or b"").startswith(b"SELECT"):
+                    page.affected = result.command_tuples or 0
             elif (seen := seen + 1) > skip and not page.truncated:
                 adapt.set_pgresult(result, set_loaders=not page.rows)
                 page.add(adapt.load_row(0, tuple))

@@ -49,11 +49,24 @@ async def screen(connection: AsyncConnection[Any], job: Job, superuser: bool) ->
             continue
         if not own:
             why = "it reaches beyond the data. If the word is only text, pass it as a parameter"
-        elif superuser and not job.write:
+        elif superuser and not job.write and _may_call(name.lower(), text):
             why = "it is VOLATILE and the login is a superuser. The host can mark it STABLE or use an ordinary role"
         else:
             continue
         raise refusal(ErrorKind.FORBIDDEN, f"{name} is not allowed: {why}.")
+
+
+def _may_call(name: str, text: str) -> bool:
+    """A function is called as `name(row)` or `row.name`, perhaps with a comment between. A bare name is a column."""
+    word = re.escape(name)
+    return bool(re.search(rf'{word}"?\s*(\(|--|/\*)|\.\s*("?{word}|--|/\*)', text))
+
+
+async def row_writes(connection: AsyncConnection[Any]) -> int:
+    """A count that grows with each row that this transaction inserts, updates or deletes."""
+    sql = "SELECT coalesce(sum(n_tup_ins + n_tup_upd + n_tup_del), 0) FROM pg_catalog.pg_stat_xact_user_tables"
+    [(writes,)] = await (await connection.execute(sql)).fetchall()
+    return int(writes)
 
 
 async def catalog_writes(connection: AsyncConnection[Any]) -> Any:

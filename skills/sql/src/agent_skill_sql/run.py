@@ -18,7 +18,8 @@ class Statement(Input):
     parameters: list[Parameter] | dict[str, Parameter] = Field(
         default=[],
         description="A list of values for $1, $2, ... or for each ?; or an object of values for :name. "
-        'Give exact decimals, dates and JSON as strings, and bytes as {"base64": "..."}.',
+        'Give exact decimals, dates and JSON as strings, and bytes as {"base64": "..."}. '
+        "On SQLite, give a number that is compared as a number: there, any string is greater than a sum.",
     )
     limit: int = Field(default=100, ge=1, le=10_000, description="The most rows to return.")
 

@@ -1,4 +1,4 @@
-"""SQLite., in a pool of threads that each keep a connection for reading."""
+"""SQLite, in a pool of threads that each keep a connection for reading."""
 
 import asyncio
 import sqlite3
@@ -40,10 +40,10 @@ class Sqlite(Database):
     dialect = "sqlite"
     sign = "?"
     tables_sql = """
-        SELECT t.name, t.type, NULL,
+        SELECT t.name, t.type, why_unreadable(t.name),
           (SELECT json_group_array(json_object('name', name, 'type', type, 'nullable', NOT "notnull",
                    'default', dflt_value, 'primary_key', pk > 0, 'comment', NULL))
-           FROM pragma_table_xinfo(t.name) WHERE hidden != 1),
+           FROM pragma_table_xinfo(CASE WHEN why_unreadable(t.name) IS NULL THEN t.name END) WHERE hidden != 1),
           (SELECT json_group_array(key) FROM (
              SELECT 'FOREIGN KEY (' || group_concat("from", ', ') || ') REFERENCES ' || "table"
                     || coalesce('(' || group_concat("to", ', ') || ')', '') AS key
@@ -87,6 +87,7 @@ class Sqlite(Database):
         connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
         connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _VALUE_BYTES)
         connection.execute("PRAGMA query_only = ON" if mode == "ro" else "PRAGMA foreign_keys = ON")
+        connection.create_function("why_unreadable", 1, lambda name: _why_unreadable(connection, name))
         connection.set_authorizer(_authorize)
         return connection
 
@@ -125,6 +126,15 @@ class Sqlite(Database):
                 connection.set_progress_handler(None, 0)
                 cursor.execute("COMMIT")
             return page
+
+
+def _why_unreadable(connection: sqlite3.Connection, name: str) -> str | None:
+    """SQLite keeps a view whose table was dropped, and a virtual table whose extension is missing."""
+    try:
+        connection.execute("SELECT count(*) FROM pragma_table_xinfo(?)", [name]).fetchall()
+    except sqlite3.OperationalError as error:
+        return f"Cannot be read: {error}"
+    return None
 
 
 def _authorize(action: int, first: str | None, second: str | None, *_: str | None) -> int:
