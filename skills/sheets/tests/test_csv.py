@@ -1,5 +1,6 @@
 import agent_skill_sheets
 import pytest
+from agent_skills_core import SkillError
 from agent_skills_core.testing import check_manifest
 
 CLEAN = "town,zip,since\nHoltsville,00501,01/02/2024\nKöln,,1.50\n"
@@ -84,3 +85,14 @@ async def test_another_encoding_must_be_named(read, refusal, encoding):
 )
 async def test_refusals(read, refusal, text, options, cause):
     assert cause in await refusal(read(text, **options))
+
+
+async def test_a_title_with_a_date_at_the_right(read):
+    table = await read("Towns,,2024-05-01\n\n" + CLEAN)
+    assert (table.columns, table.rows) == (["town", "zip", "since"], ROWS)
+
+
+async def test_one_column_of_decimal_commas_is_not_split(read):
+    with pytest.raises(SkillError, match="decimal commas"):
+        await read("price\n1,5\n2,75\n3\n")
+    assert (await read("price\n1,5\n2,75\n", separator=";")).rows == [["1,5"], ["2,75"]]

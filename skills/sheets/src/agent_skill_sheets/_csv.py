@@ -12,6 +12,7 @@ from ._cells import MAX_CELLS, MAX_COLUMNS, MAX_ROWS, Grid, Row, refuse
 
 _SEPARATORS = ",;\t|"
 _DECLARATION = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*(?:\r\n|\r|\n)', re.IGNORECASE)
+_DECIMAL_COMMA = re.compile(r"(-?[\d.]+(,\d+)?)?")
 _SAMPLE_CHARACTERS, _SAMPLE_ROWS = 1 << 18, 100
 
 
@@ -62,6 +63,10 @@ def _is_padded(sample: str, separator: str) -> bool:
 
 
 def _find_separator(sample: str) -> str:
+    name, *lines = sample.splitlines()[:_SAMPLE_ROWS] or [""]
+    figures = "," in "".join(lines) and all(map(_DECIMAL_COMMA.fullmatch, lines))
+    if figures and not any(separator in name for separator in _SEPARATORS):
+        raise refuse('This could be one column with decimal commas, or two. Set "separator": ";" for one, "," for two.')
     fits = {separator: _fit(sample, separator) for separator in _SEPARATORS}
     most = max(fits.values())
     best = [separator for separator, fit in fits.items() if fit == most]

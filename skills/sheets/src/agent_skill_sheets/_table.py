@@ -32,6 +32,8 @@ def find_header(grid: Grid) -> int:
     if not widths:
         return next(iter(grid), 0)
     usual = max(widths, key=lambda width: (widths[width], width))
+    if len(sample) > 2 and _is_banner(sample[0], sample[1], usual):
+        return sample[1][0]
     start = next((index for index, (_, row) in enumerate(sample) if not _is_title(row, usual)), 0)
     if _labels_groups([row for _, row in sample[start:]]):
         return sample[start + 1][0]
@@ -58,6 +60,14 @@ def name_columns(header: Row, width: int) -> list[str]:
         taken.add(name)
         names.append(name)
     return names
+
+
+def _is_banner(first: tuple[int, Row], second: tuple[int, Row], usual: int) -> bool:
+    """Whether a title and a far-off note, such as a date, stand above an empty row and a full row of words."""
+    (top, upper), (number, lower) = first, second
+    apart = len(upper) > 2 and not is_blank(upper[0]) and all(map(is_blank, upper[1:-1]))
+    named = len(lower) >= usual and all(_is_word(cell) and not is_blank(cell) for cell in lower)
+    return apart and named and number > top + 1
 
 
 def _is_word(cell: Cell) -> bool:
