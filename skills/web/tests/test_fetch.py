@@ -64,9 +64,11 @@ async def test_encodings(site, fetch, words, codec, meta, header):
 @pytest.mark.parametrize("hiding", ["div hidden", 'div style="display: none"', 'div aria-hidden="true"', "template"])
 async def test_an_article_hidden_until_hydration(site, fetch, hiding):
     teaser = "<main><p>" + "Please wait while we load the story for you. " * 7 + "</p></main>"
-    result = await fetch(site.serve("/", page(f"{teaser}<{hiding}>{STORY * 2}</{hiding.split()[0]}>")))
-    assert "Part 8 of the story" in result["text"]
-    assert result["whole_page"] == bool(result["note"])
+    url = site.serve("/", page(f"{teaser}<{hiding}>{STORY * 2}</{hiding.split()[0]}>"))
+    result = await fetch(url)
+    assert ("Part 8 of the story" in result["text"]) != ("Set whole_page" in (result["note"] or ""))
+    assert "Part 8" not in result["text"] or "aria" in hiding  # Only screen readers skip that.
+    assert "Part 8 of the story" in (await fetch(url, whole_page=True))["text"]
 
 
 @pytest.mark.parametrize("body", ["Hello", "<title>T</title><article>Hello</article>", "<font>" * 1500 + "Hello"])
@@ -160,3 +162,20 @@ async def test_slow_extraction_holds_up_no_other_call(site, fetch, monkeypatch):
     assert (await fetch(site.serve("/", "Soon")))["text"] == "Soon" and not waiting.done()
     release.set()
     assert (await waiting)["text"] == "Late"
+
+
+@pytest.mark.parametrize("rest", [STORY, ""], ids=["long", "short"])
+async def test_hidden_text_is_left_out(site, fetch, rest):
+    styles = ["DISPLAY : none", "visibility:hidden", "opacity:0", "font-size:0px", "position:absolute;left:-9999px"]
+    ways = ["hidden", 'class="a hidden"', *(f'style="{style}"' for style in styles)]
+    body = "".join(
+        f"<p>Seen <b {way}>unseen</b> words {n}.</p><p {way}>An unseen one.</p>" for n, way in enumerate(ways)
+    )
+    url = site.serve("/", page(f'<article>{rest}{body}<p style="opacity:0.9">Pale words.</p></article>'))
+    text = (await fetch(url))["text"]
+    assert "unseen" not in text and "words 6." in text and "Pale words." in text
+    assert "unseen" in (await fetch(url, whole_page=True))["text"]
+
+
+async def test_a_page_of_hidden_text_alone_is_empty(site, fetch):
+    assert (await fetch(site.serve("/", "<p hidden>Unseen</p>")))["text"] == ""

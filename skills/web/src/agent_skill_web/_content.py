@@ -36,12 +36,14 @@ def read(reply: httpx.Response, *, markdown: bool, links: bool, whole: bool) -> 
         raise _unsupported("binary data")
     if kind not in _HTML:
         return source, About(url, kind, note=f"This is {kind}, not HTML. The text is the body as it was sent.")
-    title, text, whole_page = read_html(source, url, markdown=markdown, links=links, whole=whole)
+    title, text, whole_page, withheld = read_html(source, url, markdown=markdown, links=links, whole=whole)
     note = None
-    if not text:
+    if withheld:
+        note = "Most of the prose is hidden, perhaps until a script runs, and was left out. Set whole_page to read it."
+    elif not text:
         note = "The page has no text. It may need JavaScript, which is not run."
     elif whole_page and not whole:
-        note = "The main text could not be told apart, so this is the whole page, with its menus and hidden parts."
+        note = "The main text could not be told apart, so this is all the visible text, with its menus."
     return text, About(url, kind, title, whole_page, note)
 
 

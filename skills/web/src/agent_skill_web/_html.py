@@ -9,6 +9,7 @@ from agent_skills_core import ErrorKind, SkillError
 from lxml import etree, html
 from lxml.html import HtmlElement
 
+from agent_skill_web._hidden import hidden_parts
 from agent_skill_web._render import render
 
 with warnings.catch_warnings(action="ignore"):  # Its downloader, which is not used, misses SOCKS support.
@@ -28,22 +29,21 @@ _HIDDEN = (
 _FURNITURE = "//*[self::nav or self::aside or self::footer or self::header and parent::body or @role='navigation']"
 
 
-def read_html(source: str, url: str, *, markdown: bool, links: bool, whole: bool) -> tuple[str, str, bool]:
-    """The title, the text, and whether that is the whole page's and not only its main part."""
+def read_html(source: str, url: str, *, markdown: bool, links: bool, whole: bool) -> tuple[str, str, bool, bool]:
+    """The title, the text, whether that is more than the main part, and whether most prose is hidden and left out."""
     tree = _parse(source)
     title = _title(tree)
     if links:
         _resolve_links(tree, url)
-    if not whole:
-        text = _main_text(deepcopy(tree), url, markdown, links)
-        if not _hides_more_than(tree, len(text)):
-            if len(text) < _SHORT:
-                text = render(_without_furniture(deepcopy(tree)), markdown=markdown, links=links) or text
-            if text:
-                return title, text, False
-    for template in list(tree.iter("template")):
-        template.tag = "div"
-    return title, render(tree, markdown=markdown, links=links), True
+    if whole:
+        for template in list(tree.iter("template")):
+            template.tag = "div"
+        return title, render(tree, markdown=markdown, links=links), True, False
+    text = _main_text(_visible(tree), url, markdown, links)
+    if len(text) < _SHORT:
+        text = render(_without_furniture(_visible(tree)), markdown=markdown, links=links) or text
+    withheld = _hides_more_than(tree, len(text))
+    return title, text or render(_visible(tree), markdown=markdown, links=links), not text, withheld
 
 
 def _parse(source: str) -> HtmlElement:
@@ -62,6 +62,15 @@ def _parse(source: str) -> HtmlElement:
     if body is None:
         body = etree.SubElement(tree, "body")
     body[:0] = strays
+    return tree
+
+
+def _visible(tree: HtmlElement) -> HtmlElement:
+    """A copy without the hidden parts."""
+    tree = deepcopy(tree)
+    for element in hidden_parts(tree):
+        element.clear(keep_tail=True)
+        element.tag = "span"
     return tree
 
 
