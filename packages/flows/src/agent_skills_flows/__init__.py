@@ -1,0 +1,1 @@
+"""Flows of skills: checked before they run, safe to kill, and able to spread over machines."""
