@@ -16,8 +16,8 @@ REF_LIFETIME = 24 * 3600
 KEY_LIFETIME = 7 * 24 * 3600
 """How long the outcome under an idempotency key is kept, and so the files that it refers to."""
 
+REF = re.compile(r"([0-9]{1,12})-[0-9a-f]{32}")
 _SWEEP_INTERVAL = 600
-_REF = re.compile(r"(\d{1,12})-[0-9a-f]{32}")
 
 
 class FileStore:
@@ -43,9 +43,9 @@ class FileStore:
 
     def open_ref(self, ref: str, caller: str) -> File:
         """The file that `keep` stored for this caller."""
-        if self.folder is not None and _expiry(ref) > time.time():
-            place = self.folder / _place(ref, caller)
-            if place.is_dir():
+        if self.folder is not None and expiry_of(ref):
+            place = self.place(ref, caller)
+            if place.is_dir() and (expiry_of(ref) > time.time() or self.is_held(place)):
                 return File((place / "name").read_text("utf-8"), place / "content")
         raise ValueError("the file's ref is unknown or has expired")
 
@@ -62,24 +62,30 @@ class FileStore:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._sweep(self.folder)
         ref = f"{int(time.time() + lifetime)}-{secrets.token_hex(16)}"
-        place = self.folder / _place(ref, caller)
+        place = self.place(ref, caller)
         place.mkdir()
         (place / "name").write_text(name, "utf-8")
         return ref, place / "content"
+
+    def place(self, ref: str, caller: str) -> Path:
+        """The folder of a reference's file."""
+        assert self.folder is not None
+        return self.folder / f"{expiry_of(ref)}-{hashlib.sha256(f'{ref}:{caller}'.encode()).hexdigest()[:32]}"
+
+    def is_held(self, place: Path) -> bool:
+        """Whether the file in this folder outlives its expiry."""
+        return False
 
     def _sweep(self, folder: Path) -> None:
         now = time.time()
         if now - self._swept > _SWEEP_INTERVAL:
             self._swept = now
             for place in folder.iterdir():
-                if 0 < _expiry(place.name) < now:
+                if 0 < expiry_of(place.name) < now and not self.is_held(place):
                     shutil.rmtree(place, ignore_errors=True)
 
 
-def _expiry(ref: str) -> int:
-    match = _REF.fullmatch(ref)
+def expiry_of(ref: str) -> int:
+    """When a reference expires, in Unix time, or 0 if it is none."""
+    match = REF.fullmatch(ref)
     return int(match[1]) if match else 0
-
-
-def _place(ref: str, caller: str) -> str:
-    return f"{_expiry(ref)}-{hashlib.sha256(f'{ref}:{caller}'.encode()).hexdigest()[:32]}"

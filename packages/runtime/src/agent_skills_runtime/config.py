@@ -23,6 +23,8 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails
 
+from agent_skills_runtime.plugins import kind_keys, load_kind
+
 FILE_NAME = "skills.toml"
 SIZE_LIMIT = 1 << 20
 KINDS = {"path": "path", "install": "environment", "command": "command"}
@@ -68,6 +70,29 @@ def _check_endpoint(url: str) -> str:
     if not re.fullmatch(r"(?i)https?://[^\s/@]+(/\S*)?", url):
         raise ValueError('write a URL like "http://localhost:4318", with credentials in OTEL_EXPORTER_OTLP_HEADERS')
     return url
+
+
+def _database_url(value: Any, info: ValidationInfo) -> str | None:
+    match value:
+        case None:
+            return None
+        case {"env": str(variable), **rest} if not rest:
+            if (value := os.environ.get(variable)) is None:
+                raise ValueError(f"the variable {variable} is not set")
+        case {"file": str(file), **rest} if not rest:
+            try:
+                value = _from_config_folder(Path(file), info).read_text("utf-8-sig", "replace")
+            except OSError as error:
+                raise ValueError(f"cannot read {file}: {error.strerror}") from None
+    url = re.fullmatch(r"(?i)\s*postgres(?:ql)?(?:\+\w+)?://(\S*)\s*", value) if isinstance(value, str) else None
+    if not url:
+        raise ValueError(
+            'write a URL like "postgresql://user:password@host/name", { env = "NAME" } or { file = "PATH" }'
+        )
+    # Otherwise a part of the password would be taken for the host, and shown in errors.
+    if not re.fullmatch(r"([^@/]*@)?[^@/?]*(/[^@?]*)?(\?\w+=.*)?", url[1]) or re.search("%(?![0-9A-Fa-f]{2})", url[1]):
+        raise ValueError("in the URL's user and password, write @ as %40, / as %2F and % as %25")
+    return f"postgresql://{url[1]}"
 
 
 def _check_rule(rule: str) -> str:
@@ -161,13 +186,21 @@ class PackageConfig(Section):
 
     @model_validator(mode="after")
     def _check_kind(self) -> Self:
-        if len(given := [key for key in KINDS if getattr(self, key) is not None]) > 1:
+        keys = dict.fromkeys([*KINDS, self.kind or "path"])
+        if len(given := [key for key in keys if getattr(self, key) is not None]) > 1:
             raise ValueError(f"keep only one of {' and '.join(given)}")
-        if self.version and self.kind != "path":
+        if self.version and self.kind in (None, "install", "command"):
             raise ValueError("only a path package takes its version from here")
         if self.isolation == "none" and self.kind in ("install", "command"):
             raise ValueError(f'with {self.kind} it runs in a process of its own, so isolation cannot be "none"')
         return self
+
+
+def _as_its_kind(table: Any, info: ValidationInfo) -> Any:
+    if isinstance(table, Mapping) and (others := table.keys() - PackageConfig.model_fields.keys()):
+        for key in sorted(others.intersection(kind_keys())):
+            return load_kind(key).section.model_validate(table, context=info.context)
+    return table
 
 
 class TelemetryConfig(Section):
@@ -185,10 +218,12 @@ class Config(Section):
     format: Literal[1] = 1
     enable: Patterns = ("*",)
     state: LocalPath = Field(default=Path(".skills"), validate_default=True)
+    database: Annotated[str | None, BeforeValidator(_database_url)] = Field(default=None, repr=False)
+    """A `postgresql://` URL, which may hold a password."""
     file_roots: LocalPaths = ()
     find_links: LocalPaths = ()
     index: str | None = Field(default=None, repr=False)
-    package: dict[str, PackageConfig] = {}
+    package: dict[str, Annotated[PackageConfig, BeforeValidator(_as_its_kind)]] = {}
     skill: dict[str, SkillConfig] = {}
     telemetry: TelemetryConfig = Field(default_factory=TelemetryConfig.model_construct)
     server: dict[str, Any] = Field(default={}, repr=False)
@@ -247,7 +282,9 @@ def _fault(fault: ErrorDetails) -> str:
     sections: dict[str, type[Section]] = {"package": PackageConfig, "skill": SkillConfig}
     if tables == ["telemetry"]:
         return f"unknown key{did_you_mean(key, TelemetryConfig.model_fields)}"
-    known = (sections[tables[0]] if tables else Config).model_fields
+    known = [*(sections[tables[0]] if tables else Config).model_fields]
+    if tables[:1] == ["package"]:
+        known += [other for other in kind_keys() if other != key]
     for name, section in sections.items():
         if key in section.model_fields:
             return f"this key belongs under [{name}.NAME]"

@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack, overloa
 from agent_skills_core import ErrorKind, Items, Skill, SkillError
 from agent_skills_core.call import Call, Handler, Progress
 from agent_skills_core.definition import InputT, OutputT
-from agent_skills_core.filestore import FileStore
 from agent_skills_core.validation import broken_output, explain
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
@@ -31,6 +30,7 @@ from agent_skills_runtime.package import Grants, Package, Problem, SkillInfo, dr
 from agent_skills_runtime.pipeline import compose
 from agent_skills_runtime.report import ReloadReport
 from agent_skills_runtime.stamps import HostSettings
+from agent_skills_runtime.state.files import Files
 from agent_skills_runtime.stats import SkillStats
 from agent_skills_runtime.streaming import pull
 from agent_skills_runtime.swap import Listener, Swapper, Veto
@@ -92,7 +92,7 @@ class Runtime:
         config = config if isinstance(config, Config) else Config.parse(config or {})
         self._host = Host(KeyStore(config.state), options.get("approve"), options.get("middleware", ()))
         self._closed = False
-        self._services = Services(options.get("isolation", "none"), options.get("overrides", {}))
+        self._services = Services(options.get("isolation", "none"), options.get("overrides", {}), runtime=self)
         settings, given = options.get("settings", {}), None if skills is None else list(skills)
         self._swapper = Swapper(config, partial(_discover, self._services, settings, given), settings)
         self._host.telemetry = self._telemetry = Telemetry(config.telemetry)
@@ -139,7 +139,7 @@ class Runtime:
         return self._swapper.current.config
 
     @property
-    def files(self) -> FileStore:
+    def files(self) -> Files:
         """The files that callers may name."""
         return self._swapper.files
 

@@ -12,7 +12,6 @@ from inspect import isawaitable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from agent_skills_core.filestore import FileStore
 from agent_skills_core.manifest import Manifest
 
 from agent_skills_runtime.config import Config, ConfigError
@@ -21,6 +20,7 @@ from agent_skills_runtime.package import Package, Problem, drained
 from agent_skills_runtime.registry import Registry
 from agent_skills_runtime.report import Refusal, ReloadReport
 from agent_skills_runtime.stamps import HostSettings, settings_stamp
+from agent_skills_runtime.state.files import Files
 
 if TYPE_CHECKING:
     from agent_skills_runtime.proposal import Proposal
@@ -198,8 +198,8 @@ async def _close_when_idle(package: Package) -> None:
         _logger.exception("closing the replaced package %s failed", package.label)
 
 
-def _file_store(config: Config) -> FileStore:
-    return FileStore(config.state / "files", config.file_roots)
+def _file_store(config: Config) -> Files:
+    return Files(config.state / "files", config.file_roots)
 
 
 async def _result(value: T | Awaitable[T]) -> Any:

@@ -1,0 +1,1 @@
+"""What processes share: in the state folder, or with `database` in PostgreSQL."""
