@@ -3,6 +3,7 @@
 import importlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from hashlib import sha256
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 from agent_skills_core import Skill
 from agent_skills_core.hosting import HostedPackage
 from agent_skills_core.manifest import Manifest, ManifestError
+from agent_skills_core.spec import SkillSpec
 from agent_skills_core.suggest import did_you_mean
 
 from agent_skills_runtime.config import KINDS, Config, ConfigError, PackageConfig
@@ -17,6 +19,8 @@ from agent_skills_runtime.installed import Installed, find_installed
 from agent_skills_runtime.kinds import installed
 from agent_skills_runtime.kinds.lookup import ExecutorFactory, Found, Lookup, Services
 from agent_skills_runtime.package import UNVERSIONED, Package, Problem
+from agent_skills_runtime.plugins import load_kind
+from agent_skills_runtime.registry import matches
 from agent_skills_runtime.settings import SettingsSource
 
 
@@ -34,9 +38,14 @@ class Discovery:
 
     def add_all(self) -> None:
         """Add every installed or configured package."""
-        for name in self._names:
-            self._add(name, partial(self._load, name))
+        self._add_named(self._names)
         self._check_names()
+
+    def skills(self) -> dict[str, SkillSpec]:
+        """The enabled skills so far, by `name` and `name@major`."""
+        infos = (p.info(s) for p in self.packages for s in p.manifest.skills if matches(s.name, self._config.enable))
+        ordered = sorted(infos, key=lambda info: info.major)
+        return {name: info.spec for info in ordered for name in (info.name, f"{info.name}@{info.major}")}
 
     def add_given(self, skills: Iterable[Skill[Any, Any]]) -> None:
         """Add these skills, grouped by the module that defines them, and the packages that the config locates."""
@@ -51,11 +60,27 @@ class Discovery:
         self.problems.clear()
         for name, members in groups.items():
             self._add(name, partial(self._given, name, members, points.get(name)), required=True)
-        for name, section in self._config.package.items():
-            if name not in groups and section.kind:
-                self._add(name, partial(self._load, name))
+        self._add_named([name for name, table in self._config.package.items() if name not in groups and table.kind])
         self._names = sorted({*groups, *self._installed, *(package.name for package in self.packages)})
         self._check_names()
+
+    def _add_named(self, names: list[str]) -> None:
+        waiting = []
+        for name in names:
+            if (key := self._section(name).kind) and key not in KINDS and load_kind(key).composes:
+                waiting.append(name)
+            else:
+                self._add(name, partial(self._load, name))
+        while waiting:  # One may call another's skills, so those that fail get another turn after any success.
+            failed: dict[str, ConfigError] = {}
+            for name in waiting:
+                try:
+                    self._add(name, partial(self._load, name))
+                except ConfigError as error:
+                    failed[name] = error
+            if len(failed) == len(waiting):
+                raise ConfigError("\n".join(map(str, failed.values())), waiting[0])
+            waiting = list(failed)
 
     def _check_names(self) -> None:
         for name in (self._settings.keys() | self._config.package.keys()) - set(self._names):
@@ -81,7 +106,12 @@ class Discovery:
 
     def _load(self, name: str) -> Package:
         lookup = self._lookup(name)
-        if kind := lookup.section.kind:
+        if (kind := lookup.section.kind) and kind not in KINDS:
+            plugin = load_kind(kind)
+            return self._package(
+                lookup, plugin.find(replace(lookup, skills=self.skills()) if plugin.composes else lookup)
+            )
+        if kind:
             module = importlib.import_module(f"agent_skills_runtime.kinds.{KINDS[kind]}")
             return self._package(lookup, module.find(lookup))
         points = self._installed.get(name)
@@ -112,4 +142,5 @@ class Discovery:
         settings = SettingsSource(name, found.manifest, configured, self._config.folder, self._names)
         identity = repr((found.fingerprint, found.version, dict(section))).encode(errors="replace")
         origin = (name, found.distribution, found.version, found.manifest)
-        return Package(*origin, settings, found.executor(settings), lookup.isolation, sha256(identity).hexdigest())
+        executor, fingerprint = found.executor(settings), sha256(identity).hexdigest()
+        return Package(*origin, settings, executor, lookup.isolation, fingerprint, terms=found.terms)

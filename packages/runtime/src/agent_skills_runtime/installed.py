@@ -24,20 +24,22 @@ def normalize(distribution: str) -> str:
     return re.sub(r"[-_.]+", "-", distribution).lower()
 
 
-def find_installed(path: list[str] | None = None) -> tuple[dict[str, list[Installed]], dict[str, str]]:
+def find_installed(
+    path: list[str] | None = None, group: str = GROUP
+) -> tuple[dict[str, list[Installed]], dict[str, str]]:
     """The entry points by name, and the distributions whose metadata cannot be read, with the reason."""
     found: dict[str, list[Installed]] = defaultdict(list)
     unreadable: dict[str, str] = {}
     seen: set[str] = set()
     for dist in importlib_metadata.distributions(path=path) if path else importlib_metadata.distributions():
         try:
-            if f"[{GROUP}]" not in (dist.read_text("entry_points.txt") or ""):
+            if f"[{group}]" not in (dist.read_text("entry_points.txt") or ""):
                 continue
             metadata = dist.metadata
             name, version = normalize(metadata["Name"]), metadata["Version"]
             if name not in seen:  # Like import, the first on the path wins.
                 seen.add(name)
-                for point in dist.entry_points.select(group=GROUP):
+                for point in dist.entry_points.select(group=group):
                     found[point.name].append(Installed(point.name, point.module, name, version))
         except Exception as error:  # Any distribution on the machine may be damaged, in any way.
             folder = getattr(getattr(dist, "_path", None), "name", "a distribution")

@@ -2,8 +2,8 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from time import monotonic
 from typing import Any, Protocol
 
@@ -29,6 +29,17 @@ class Executor(Protocol):
         """Stop whatever was started."""
 
 
+@dataclass(frozen=True)
+class Terms:
+    """Where one skill differs from the rest of its package, or from the runtime's defaults."""
+
+    version: str | None = None
+    timeout: float | None = None
+    """The deadline when nobody sets one."""
+    keeps_keys: bool = False
+    """The executor itself answers a repeat under an idempotency key."""
+
+
 @dataclass(eq=False)
 class Package:
     """Skills that share a version, settings and an executor."""
@@ -44,6 +55,16 @@ class Package:
     """Changes whenever the code, the version or the package's table does."""
     active: int = 0
     """Calls in flight."""
+    terms: Mapping[str, Terms] = field(default_factory=dict)
+
+    def terms_of(self, skill: str) -> Terms:
+        """The terms of one of its skills."""
+        return self.terms.get(skill) or Terms()
+
+    def info(self, spec: SkillSpec) -> "SkillInfo":
+        """One of its skills, as callers see it."""
+        version = self.terms_of(spec.name).version or self.version
+        return SkillInfo(spec, self.name, self.distribution, version, self.isolation)
 
     @property
     def label(self) -> str:

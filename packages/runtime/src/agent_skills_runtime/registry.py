@@ -9,7 +9,7 @@ from agent_skills_core import ErrorKind, SkillError
 from agent_skills_core.suggest import did_you_mean
 
 from agent_skills_runtime.config import Config, ConfigError, SkillConfig
-from agent_skills_runtime.package import Grants, Package, Problem, SkillInfo
+from agent_skills_runtime.package import Grants, Package, Problem
 from agent_skills_runtime.route import Route
 
 
@@ -29,7 +29,7 @@ class Registry:
         self._check_names(config)
         default = SkillConfig()
         routes = [
-            Route(SkillInfo(s, p.name, p.distribution, p.version, p.isolation), p, config.skill.get(s.name, default))
+            Route(p.info(s), p, config.skill.get(s.name, default))
             for p in packages
             for s in p.manifest.skills
             if matches(s.name, config.enable)

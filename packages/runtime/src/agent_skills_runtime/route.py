@@ -52,7 +52,7 @@ class Route:
         self.name = spec.name
         self.attempt_limit = config.timeout or spec.timeout or math.inf
         """A caller may ask for a longer deadline, but never for a longer attempt."""
-        self.timeout = config.timeout or spec.timeout or DEFAULT_TIMEOUT
+        self.timeout = config.timeout or spec.timeout or package.terms_of(spec.name).timeout or DEFAULT_TIMEOUT
         declared_ttl = spec.cache_ttl if spec.effect is Effect.READ else None
         self.cache_ttl = declared_ttl if config.cache_ttl is None else config.cache_ttl
         self.circuit = Circuit()

@@ -4,6 +4,7 @@ from collections.abc import Container, Iterator
 
 from agent_skills_compat import compare_manifests
 from agent_skills_core.manifest import Manifest
+from agent_skills_core.spec import SkillSpec
 from packaging.version import InvalidVersion, Version
 
 from agent_skills_runtime.package import Package, SkillInfo
@@ -23,11 +24,18 @@ def judge(old: Package, new: Package, rollback: bool) -> PackageChange | Refusal
     """The change, with what it takes from callers, or the reason why it cannot be made."""
     breaks, doubts = _losses(old.manifest, new.manifest)
     major = _version(old).major
-    if breaks and not rollback and _version(new).major == major:
+    majors = {spec.name: new.info(spec).major for spec in new.manifest.skills}
+    bound = tuple(
+        s for s in old.manifest.skills if majors.get(s.name, _version(new).major) == _promised(old, s, majors)
+    )
+    unannounced = breaks if bound == old.manifest.skills else _losses(Manifest(format=1, skills=bound), new.manifest)[0]
+    if unannounced and not rollback:
         number = f"{major + 1}.0.0"
         fix = f"release it as {number}" if new.distribution else f'set version = "{number}" under [package.{new.name}]'
+        if any(terms.version for terms in new.terms.values()):
+            fix += ", or raise the major of a skill that has its own version"
         return Refusal(
-            new.name, "\n".join([f"it breaks its callers without a new major. Undo that, or {fix}.", *breaks])
+            new.name, "\n".join([f"it breaks its callers without a new major. Undo that, or {fix}.", *unannounced])
         )
     return PackageChange(new.name, new.version, old.version, (*breaks, *doubts))
 
@@ -41,6 +49,11 @@ def broken_moves(old: Registry, new: Registry) -> Iterator[Refusal]:
             if breaks:
                 lead = f"it takes {route.name} over from {earlier.package.name}, and breaks it without a new major."
                 yield Refusal(route.package.name, "\n".join([lead, *breaks]))
+
+
+def _promised(old: Package, spec: SkillSpec, staying: Container[str]) -> int:
+    """A skill may have a version of its own, but only its package's can announce that it is gone."""
+    return old.info(spec).major if spec.name in staying else _version(old).major
 
 
 def _alone(info: SkillInfo) -> Manifest:

@@ -10,14 +10,16 @@ from typing import TYPE_CHECKING, Any
 from agent_skills_core.hosting import HostedPackage
 from agent_skills_core.manifest import Manifest, ManifestError
 from agent_skills_core.network import Network
+from agent_skills_core.spec import SkillSpec
 
 from agent_skills_runtime.config import Config, PackageConfig
 from agent_skills_runtime.executors.lifeline import Lifeline
-from agent_skills_runtime.package import Executor
+from agent_skills_runtime.package import Executor, Terms
 from agent_skills_runtime.settings import WorkerSettings
 
 if TYPE_CHECKING:
     from agent_skills_runtime.executors.child import Launch
+    from agent_skills_runtime.runtime import Runtime
 
 ExecutorFactory = Callable[[WorkerSettings], Executor]
 WORKER_MODULE = "agent_skills_core.worker"
@@ -31,6 +33,8 @@ class Services:
     """For packages whose table does not say."""
     overrides: Mapping[Any, Any] = field(default_factory=dict)
     lifeline: Lifeline = field(default_factory=Lifeline)
+    runtime: "Runtime | None" = None
+    """For skills that call others. It cannot be used until discovery is over."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,7 @@ class Found:
     fingerprint: str
     """Changes whenever the code does."""
     executor: ExecutorFactory
+    terms: Mapping[str, Terms] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,8 @@ class Lookup:
     section: PackageConfig
     config: Config
     services: Services
+    skills: Mapping[str, SkillSpec] = field(default_factory=dict)
+    """For a kind that composes: the other enabled skills, by `name` and `name@major`."""
 
     @property
     def isolation(self) -> str:

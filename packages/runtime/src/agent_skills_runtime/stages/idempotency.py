@@ -20,6 +20,8 @@ _LONGEST_POLL = 0.25
 
 
 def idempotency(next_handler: Handler, route: Route, host: Host, inspect: Inspector) -> Handler:
+    if route.package.terms_of(route.name).keeps_keys:
+        return next_handler
     keys, writes = host.keys, route.info.spec.effect is Effect.WRITE
 
     async def claim(call: Call, digest: str) -> Record | None:
