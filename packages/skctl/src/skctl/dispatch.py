@@ -13,6 +13,7 @@ COMMANDS = {
     "list": "List the skills that can be called.",
     "show": "Describe a skill: its input, output, settings and examples.",
     "run": "Call a skill.",
+    "flow": "Check, draw and run flows of skills, and manage their runs.",
     "serve": "Serve the skills over REST and MCP.",
     "mcp": "Serve the skills to one MCP client, on stdin and stdout.",
     "doctor": "Check the configuration and every package.",
