@@ -43,6 +43,8 @@ class Call:
     """The caller's grants, as a test of a `SkillInfo`. Whatever calls on the caller's behalf passes them on."""
     approve: Callable[[Any], Any] | None = None
     """Asks for approval in place of the host's own function."""
+    retries: int | None = None
+    """In place of the count that the skill declares."""
     typed: bool = False
     """The caller wants models rather than JSON values."""
 

@@ -3,6 +3,7 @@
 import asyncio
 import math
 from collections import deque
+from copy import copy
 from dataclasses import dataclass, field
 
 from agent_skills_core import Effect, Retry
@@ -68,6 +69,12 @@ class Route:
             self.circuit = earlier.circuit
             if self.config == earlier.config:
                 self.handler = earlier.handler
+
+    def with_approval(self) -> "Route":
+        """The same skill under the same limits, asking first."""
+        route = copy(self)
+        route.config, route.handler = self.config.model_copy(update={"approval": True}), None
+        return route
 
     @property
     def retry(self) -> Retry:

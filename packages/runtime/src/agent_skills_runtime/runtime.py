@@ -71,6 +71,10 @@ class CallOptions(TypedDict, total=False):
     """A skill that fails this test does not exist for the caller."""
     approve: Approver | None
     """In place of the host's. It may raise `SkillError`."""
+    approval: bool
+    """Ask even if the config does not say to."""
+    retries: int | None
+    """In place of the skill's own count, unless the config sets one. The effect still decides what is retried."""
     on_progress: Callable[[Progress], None] | None
     traceparent: str | None
     labels: Mapping[str, str] | None
@@ -290,6 +294,8 @@ class Runtime:
                 if not asked > 0:
                     raise refusal(call, ErrorKind.INVALID_INPUT, "the timeout must be more than 0 seconds")
                 call.hurried, timeout = asked < timeout, asked
+            if options.get("approval"):
+                route = route.with_approval()
         call.deadline = monotonic() + timeout
         if route.handler is None:
             route.handler = compose(route, self._host)

@@ -16,11 +16,13 @@ LONGEST_WAIT = 60.0
 
 def retry(next_handler: Handler, route: Route) -> Handler:
     policy, writes = route.retry, route.info.spec.effect is Effect.WRITE
-    if not policy.retries:
+    fixed = route.config.retries is not None
+    if fixed and not policy.retries:
         return next_handler
 
     def wait_before_retry(call: Call, error: SkillError, retried: int) -> float | None:
-        if retried >= policy.retries or error.kind not in TRANSIENT or isinstance(error, LocalError):
+        allowed = policy.retries if fixed or call.retries is None else call.retries
+        if retried >= allowed or error.kind not in TRANSIENT or isinstance(error, LocalError):
             return None
         if call.streamed or call.lingering or (writes and error.applied is not False):
             return None
