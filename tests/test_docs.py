@@ -53,7 +53,8 @@ def test_the_examples_of_a_page_run(page, tmp_path):
 
 
 def test_links_between_pages_lead_somewhere():
-    links = [(page, link) for page in PAGES for link in re.findall(r"\]\((?!\w+:)([^)#]+)", page.read_text("utf-8"))]
+    prose = {page: re.sub(r"`[^`\n]+`", "", page.read_text("utf-8")) for page in PAGES}
+    links = [(page, link) for page, text in prose.items() for link in re.findall(r"\]\((?!\w+:)([^)#]+)", text)]
     assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
 
 
