@@ -19,10 +19,14 @@ class Steps(Protocol):
     """Makes the calls of one run."""
 
     async def call(self, step: StepCall) -> Any:
-        """The JSON result. Raises `SkillError`. Any other exception ends the run at once, with nothing undone."""
+        """The JSON result. Raises `SkillError`. Any other exception ends the run, with nothing undone."""
 
     def began(self, key: str) -> bool:
         """Whether an earlier life of the run started this call. It is then made again even after a failure."""
 
     def skipped(self, key: str) -> None:
         """Note that a step will not run."""
+
+
+WITHHELD: Any = object()
+"""What `Steps.call` gives for a call that a dry run did not make."""
