@@ -16,6 +16,7 @@ COMMANDS = {
     "flow": "Check, draw and run flows of skills, and manage their runs.",
     "serve": "Serve the skills over REST and MCP.",
     "mcp": "Serve the skills to one MCP client, on stdin and stdout.",
+    "worker": "Take queued calls and durable runs, and serve nothing.",
     "doctor": "Check the configuration and every package.",
     "install": "Install a package in an environment of its own.",
     "token": "Make a token for a caller of the server.",

@@ -21,6 +21,8 @@ class Downloads:
         self._store = store
         self._folder = folder
         self._for_person = for_person
+        self.owner = ""
+        """The caller whose files they are."""
         self.failures: list[str] = []
         if folder is not None:
             # Before the call, which may be one that cannot be repeated.
@@ -51,7 +53,7 @@ class Downloads:
 
     def _open(self, wire: dict[str, Any]) -> File:
         if "ref" in wire:
-            return self._store.open_ref(wire["ref"], "")
+            return self._store.open_ref(wire["ref"], self.owner)
         return File.from_bytes(wire["name"], base64.b64decode(wire["base64"]))
 
 

@@ -5,6 +5,7 @@ import logging
 from argparse import Namespace
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 from typing import Any, TypeVar
 
 from agent_skills_runtime import ConfigError, Runtime
@@ -35,6 +36,13 @@ def open_runtime(options: Namespace, console: Console, *, warn: bool = True, **r
         raise CommandError(str(error), "misconfigured", Exit.BAD_INPUT) from error
     finally:
         logger.setLevel(level)
+
+
+def need_flows() -> None:
+    """Raises `CommandError` unless the package of flows and runs is installed."""
+    if find_spec("agent_skills_flows") is None:
+        message = "this command needs agent-skills-flows. Install the extra skctl[flows] from where skctl came from."
+        raise CommandError(message, "misconfigured", Exit.BAD_INPUT)
 
 
 def complete(work: Coroutine[Any, Any, T], loop_factory: Callable[[], asyncio.AbstractEventLoop] | None = None) -> T:

@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NoReturn
@@ -67,3 +68,10 @@ def seconds(text: str) -> float:
     except ValueError:
         pass
     raise argparse.ArgumentTypeError(f'"{text}" is not a positive number of seconds')
+
+
+def age(text: str) -> float:
+    """An option's type: seconds, from a number with a unit."""
+    if found := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([smhdw])", text.strip().lower()):
+        return float(found[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}[found[2]]
+    raise argparse.ArgumentTypeError(f'"{text}" is not an age such as 30d, 12h, 10m or 0s')

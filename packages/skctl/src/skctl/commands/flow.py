@@ -2,10 +2,10 @@
 
 import importlib
 from argparse import REMAINDER, SUPPRESS
-from importlib.util import find_spec
 
 from skctl.console import Console
-from skctl.exits import CommandError, Exit
+from skctl.exits import Exit
+from skctl.host import need_flows
 from skctl.layout import indent, table
 from skctl.options import Parser, suggest
 
@@ -13,6 +13,12 @@ COMMANDS = {
     "check": ("flow_files", "Check a flow, or a folder of them, without running anything."),
     "graph": ("flow_files", "Draw a flow."),
     "run": ("flow_run", "Run a flow, or go on with a run that stopped."),
+    "runs": ("flow_runs", "List durable runs and background calls, the newest first."),
+    "show": ("flow_runs", "Show a run: its steps, what it waits for, and its result."),
+    "approve": ("flow_runs", "Approve or refuse a step that waits, and go on with the run."),
+    "resume": ("flow_runs", "Go on with a run, and retry or skip a write that was cut off."),
+    "cancel": ("flow_runs", "Stop a run."),
+    "prune": ("flow_runs", "Delete runs that have ended."),
 }
 """Each name is a function, with the parameters of `main`, in that module of `skctl.commands`."""
 
@@ -30,9 +36,7 @@ def main(parser: Parser, argv: list[str], console: Console) -> int:
     name, *rest = words
     if name not in COMMANDS:
         parser.error(f'there is no command "flow {name}"{suggest(name, COMMANDS)}')
-    if find_spec("agent_skills_flows") is None:
-        message = "this command needs agent-skills-flows. Install the extra skctl[flows] from where skctl came from."
-        raise CommandError(message, "misconfigured", Exit.BAD_INPUT)
+    need_flows()
     module, summary = COMMANDS[name]
     command = getattr(importlib.import_module(f"skctl.commands.{module}"), name)
     code: int = command(Parser(f"skctl flow {name}", summary, console), [*argv[: -len(words)], *rest], console)

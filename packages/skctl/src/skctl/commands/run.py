@@ -1,5 +1,6 @@
 """`skctl run`."""
 
+import shlex
 from argparse import SUPPRESS, Namespace
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,9 @@ from agent_skills_runtime import ApprovalRequest, Outcome, Runtime
 from skctl.approval import ask
 from skctl.arguments import read_input, stdin_is_piped, with_files
 from skctl.console import Console
-from skctl.exits import CommandError, exit_for
+from skctl.exits import CommandError, Exit, exit_for
 from skctl.flags import Flags, attach_dashed_values
-from skctl.host import complete, open_runtime
+from skctl.host import complete, need_flows, open_runtime
 from skctl.options import Parser, seconds
 from skctl.progress import ProgressBar
 from skctl.report import Report
@@ -35,6 +36,8 @@ def main(parser: Parser, argv: list[str], console: Console) -> int:
             parser.read(argv)
             parser.error("name a skill to run; `skctl list` shows them")
         name = options.name
+        if options.background:
+            _check_background(parser, options)
         runtime = open_runtime(options, console, approve=approve)
         spec = runtime.describe(name).spec
         if options.watch and {"-h", "--help"}.isdisjoint(argv):
@@ -42,11 +45,14 @@ def main(parser: Parser, argv: list[str], console: Console) -> int:
             if not options.repeated_by_watch:
                 return watch(runtime, options, argv, console)
         options, arguments = _read_call(parser, argv, spec)
+        if options.background:
+            return complete(_queue(runtime, options, arguments, console))
         report = Report(console, options, spec, runtime.files)
     except (CommandError, SkillError) as error:
         if {"--json", "--json-lines"}.isdisjoint(argv):
             raise
-        console.json(Outcome.failure(name, SkillError(error.kind, str(error), applied=False)).to_json())
+        failure = error if isinstance(error, SkillError) else SkillError(error.kind, str(error), applied=False)
+        console.json(Outcome.failure(name, failure).to_json())
         return error.code if isinstance(error, CommandError) else exit_for(error.kind)
     try:
         return complete(_call(runtime, options, arguments, report, bar))
@@ -69,6 +75,7 @@ def _add_options(parser: Parser) -> None:
     add("--timeout", type=seconds, metavar="SECONDS", help="The deadline for the whole call.")
     add("--idempotency-key", metavar="KEY", help="A repeat with this key returns the first outcome.")
     add("--yes", action="store_true", help="Approve the call, if it needs approval.")
+    add("--background", action="store_true", help="Queue the call for a worker or server, and print its run's id.")
     add("--watch", action="store_true", help="Run again whenever the package's source or the config changes.")
     add(REPEATED, action="store_true", help=SUPPRESS)
 
@@ -87,6 +94,27 @@ def _read_call(parser: Parser, argv: list[str], spec: SkillSpec) -> tuple[Namesp
     if source == "-" and options.watch:
         raise CommandError("--watch cannot read stdin again. Give the arguments as flags, or with --input @FILE.")
     return options, with_files(({} if source is None else read_input(source)) | given, shape)
+
+
+def _check_background(parser: Parser, options: Namespace) -> None:
+    need_flows()
+    for flag in ("dry_run", "timeout", "yes", "watch", "output_dir", "json_lines"):
+        if getattr(options, flag):
+            parser.error(f"--background only queues the call, and cannot go with --{flag.replace('_', '-')}")
+
+
+async def _queue(runtime: Runtime, options: Namespace, arguments: Any, console: Console) -> int:
+    from agent_skills_flows.runs import Runs
+
+    async with runtime:
+        run = await Runs.of(runtime).submit(options.name, arguments, run_id=options.idempotency_key)
+    if options.json:
+        console.json(run.to_json())
+    else:
+        console.print(run.id)
+        who = " for `skctl worker` or `skctl serve`" if run.status == "queued" else ""
+        console.say(f"Status: {run.status}{who}. See `skctl flow show {shlex.quote(run.id)}`.")
+    return Exit.SUCCESS
 
 
 async def _call(runtime: Runtime, options: Namespace, arguments: Any, report: Report, bar: ProgressBar) -> int:
