@@ -42,7 +42,7 @@ async def diagnose(config: Config, registry: Registry, host: Host) -> list[Probl
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         problems.append(Problem("state", f"{config.state} is not a writable folder. Set state in skills.toml."))
     try:
-        await host.keys.check()
+        await host.database.check()
     except StoreError as error:
         problems.append(Problem("state", str(error)))
     return problems

@@ -7,7 +7,7 @@ from typing import Any
 from agent_skills_core import ErrorKind, SkillError
 from agent_skills_core.call import Call, Handler
 
-from agent_skills_runtime.keystore import KeyStore
+from agent_skills_runtime.state.database import Database
 from agent_skills_runtime.stats import SkillStats
 from agent_skills_runtime.telemetry.switch import Telemetry
 from agent_skills_runtime.watchdog import Watchdog
@@ -47,7 +47,7 @@ def refusal(call: Call, kind: ErrorKind, message: str, retry_after: float | None
 class Host:
     """The services of one runtime."""
 
-    keys: KeyStore
+    database: Database
     approve: Approver | None = None
     middleware: Sequence[Middleware] = ()
     watchdog: Watchdog = field(default_factory=Watchdog)

@@ -1,9 +1,9 @@
-"""Short-lived text values in the state database, for what several processes of one host must agree on."""
+"""Short-lived text values in the state database, for what several processes must agree on."""
 
 import os
 import time
 
-from agent_skills_runtime.keystore import KeyStore
+from agent_skills_runtime.state.database import Database
 
 _CENTURY = 100 * 365 * 86400.0
 
@@ -11,8 +11,8 @@ _CENTURY = 100 * 365 * 86400.0
 class Notes:
     """Each method is atomic across processes, and raises `StoreError` if the database fails."""
 
-    def __init__(self, store: KeyStore) -> None:
-        self._query = store.query
+    def __init__(self, database: Database) -> None:
+        self._query = database.query
 
     async def add(self, key: str, value: str, lifetime: float) -> bool:
         """Keep `value` for `lifetime` seconds, unless the key is taken. Says whether it was free."""

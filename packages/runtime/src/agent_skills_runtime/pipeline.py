@@ -13,8 +13,9 @@ from agent_skills_runtime.stages.deprecation import deprecation
 from agent_skills_runtime.stages.idempotency import idempotency
 from agent_skills_runtime.stages.middleware import middleware
 from agent_skills_runtime.stages.observe import observe
-from agent_skills_runtime.stages.rate import rate_limit
+from agent_skills_runtime.stages.rate import rate_limit, shared_rate_limit
 from agent_skills_runtime.stages.retry import retry
+from agent_skills_runtime.stages.sharing import fetch_files, share_files
 
 
 def compose(route: Route, host: Host) -> Handler:
@@ -22,15 +23,18 @@ def compose(route: Route, host: Host) -> Handler:
     handler = attempt(route.package.executor.handler(route.info.spec), route, host)
     inspect = inspector(handler)
     handler = approval_holds(handler, route, inspect)  # A file may change while the call waits for its turn.
+    handler = shared_rate_limit(handler, route, host)
     handler = rate_limit(handler, route)
     handler = concurrency_limit(handler, route)
     handler = breaker(handler, route)
     handler = retry(handler, route)
+    handler = share_files(handler, route, host)
     handler = cache(handler, route)
     handler = idempotency(handler, route, host, inspect)
     handler = approval_holds(handler, route, inspect)
     handler = middleware(handler, host)
     handler = approval(handler, route, host, inspect)
+    handler = fetch_files(handler, route, host)
     handler = deprecation(handler, route)
     handler = observe(handler, route, host)
     return host.telemetry.stage(handler, route) if host.telemetry else handler

@@ -22,7 +22,6 @@ from agent_skills_runtime.config import FILE_NAME, Config
 from agent_skills_runtime.diagnosis import diagnose
 from agent_skills_runtime.discovery import Discovery
 from agent_skills_runtime.host import Approver, Host, Middleware, refusal
-from agent_skills_runtime.keystore import KeyStore
 from agent_skills_runtime.kinds.lookup import Services
 from agent_skills_runtime.notes import Notes
 from agent_skills_runtime.outcome import Outcome
@@ -31,6 +30,9 @@ from agent_skills_runtime.pipeline import compose
 from agent_skills_runtime.report import ReloadReport
 from agent_skills_runtime.stamps import HostSettings
 from agent_skills_runtime.state.files import Files
+from agent_skills_runtime.state.postgres import Postgres
+from agent_skills_runtime.state.rates import SharedRates
+from agent_skills_runtime.state.sqlite import Sqlite
 from agent_skills_runtime.stats import SkillStats
 from agent_skills_runtime.streaming import pull
 from agent_skills_runtime.swap import Listener, Swapper, Veto
@@ -94,11 +96,12 @@ class Runtime:
         if unknown := options.keys() - HostOptions.__optional_keys__:
             raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
         config = config if isinstance(config, Config) else Config.parse(config or {})
-        self._host = Host(KeyStore(config.state), options.get("approve"), options.get("middleware", ()))
+        database = Postgres(config.database) if config.database else Sqlite(config.state)
+        self._host = Host(database, options.get("approve"), options.get("middleware", ()))
         self._closed = False
         self._services = Services(options.get("isolation", "none"), options.get("overrides", {}), runtime=self)
         settings, given = options.get("settings", {}), None if skills is None else list(skills)
-        self._swapper = Swapper(config, partial(_discover, self._services, settings, given), settings)
+        self._swapper = Swapper(config, partial(_discover, self._services, settings, given), settings, database)
         self._host.telemetry = self._telemetry = Telemetry(config.telemetry)
         self._watchers: list[Watcher] = []
         for problem in self.problems:
@@ -134,7 +137,7 @@ class Runtime:
             await drained(packages, 1)
         await self._swapper.aclose()
         await asyncio.to_thread(self._services.lifeline.close)
-        await self._host.keys.aclose()
+        await self._host.database.aclose()
         await self._telemetry.aclose()
 
     @property
@@ -176,7 +179,11 @@ class Runtime:
     @property
     def notes(self) -> Notes:
         """Short-lived values that every process on this state shares."""
-        return Notes(self._host.keys)
+        return Notes(self._host.database)
+
+    def shared_rates(self) -> SharedRates | None:
+        """Rate limits that all machines count together, if the config has a `database`."""
+        return SharedRates(self._host.database) if self._host.database.shared else None
 
     def skills(self, may_call: Grants | None = None) -> list[SkillInfo]:
         """What can be called, by name."""

@@ -20,7 +20,9 @@ from agent_skills_runtime.package import Package, Problem, drained
 from agent_skills_runtime.registry import Registry
 from agent_skills_runtime.report import Refusal, ReloadReport
 from agent_skills_runtime.stamps import HostSettings, settings_stamp
+from agent_skills_runtime.state.database import Database
 from agent_skills_runtime.state.files import Files
+from agent_skills_runtime.state.shared_files import SharedFiles
 
 if TYPE_CHECKING:
     from agent_skills_runtime.proposal import Proposal
@@ -66,7 +68,10 @@ class History:
 class Swapper:
     """Owns the registry in service, and the packages on their way in or out."""
 
-    def __init__(self, config: Config, discover: Callable[[Config], Discovery], settings: HostSettings) -> None:
+    def __init__(
+        self, config: Config, discover: Callable[[Config], Discovery], settings: HostSettings, database: Database
+    ) -> None:
+        self._database = database
         self.file: Path | None = config.file
         self.settings = settings
         self.listeners: list[Listener] = []
@@ -74,7 +79,7 @@ class Swapper:
         self._discover = discover
         self.current = self._survey(config)
         self.registry = Registry(config, list(self.current.packages.values()), self.current.problems)
-        self.files = _file_store(config)
+        self.files = _file_store(config, database)
         self._history = History()
         self._history.record(self.registry.packages)
         self._retiring: dict[asyncio.Task[None], Package] = {}
@@ -176,7 +181,7 @@ class Swapper:
                 objections += [Refusal(None, reason) for reason in await _result(veto(registry))]
             if objections:
                 return ReloadReport(refused=(*report.refused, *objections))
-        earlier, self.files = self.registry, _file_store(proposal.config)
+        earlier, self.files = self.registry, _file_store(proposal.config, self._database)
         registry.succeed(earlier)
         self.registry, self.current = registry, proposal.generation()
         self._history.record(registry.packages)
@@ -198,8 +203,9 @@ async def _close_when_idle(package: Package) -> None:
         _logger.exception("closing the replaced package %s failed", package.label)
 
 
-def _file_store(config: Config) -> Files:
-    return Files(config.state / "files", config.file_roots)
+def _file_store(config: Config, database: Database) -> Files:
+    folder, roots = config.state / "files", config.file_roots
+    return SharedFiles(folder, roots, database) if database.shared else Files(folder, roots)
 
 
 async def _result(value: T | Awaitable[T]) -> Any:

@@ -9,7 +9,7 @@ from agent_skills_core import Effect, ErrorKind, SkillError
 from agent_skills_core.call import Call, Handler
 
 from agent_skills_runtime.host import Host, LocalError, refusal
-from agent_skills_runtime.keystore import Record, StoreError
+from agent_skills_runtime.keystore import KeyStore, Record, StoreError
 from agent_skills_runtime.route import Route
 from agent_skills_runtime.stages.attempt import Inspector
 from agent_skills_runtime.streaming import replay
@@ -22,7 +22,7 @@ _LONGEST_POLL = 0.25
 def idempotency(next_handler: Handler, route: Route, host: Host, inspect: Inspector) -> Handler:
     if route.package.terms_of(route.name).keeps_keys:
         return next_handler
-    keys, writes = host.keys, route.info.spec.effect is Effect.WRITE
+    keys, writes = KeyStore(host.database), route.info.spec.effect is Effect.WRITE
 
     async def claim(call: Call, digest: str) -> Record | None:
         pause = 0.005

@@ -46,6 +46,10 @@ class Files(FileStore):
     async def share(self, ref: str, caller: str) -> None:
         """Let every machine fetch a file that was stored here."""
 
+    async def share_all(self, value: Any, caller: str) -> None:
+        """Share each of the caller's files that a JSON value refers to."""
+        await asyncio.gather(*(self.share(ref, caller) for ref in refs_in(value)))
+
     async def hold(self, ref: str, caller: str, holder: str) -> bool:
         """Keep the reference working until `release(holder)`. False if the caller has no such file."""
         return await asyncio.to_thread(self._hold, ref, caller, _mark(holder))

@@ -3,11 +3,11 @@
 import asyncio
 import re
 from collections.abc import Callable, Coroutine, Iterable
+from contextlib import suppress
 from typing import Any, Protocol, TypedDict, Unpack
 
 from agent_skills_core import Effect, ErrorKind, SkillError
 from agent_skills_core.call import Call
-from agent_skills_core.filestore import FileStore
 from agent_skills_core.suggest import did_you_mean
 
 from agent_skills_runtime.executors.files import has_files
@@ -15,6 +15,8 @@ from agent_skills_runtime.host import Approver
 from agent_skills_runtime.outcome import Outcome
 from agent_skills_runtime.package import Grants, SkillInfo
 from agent_skills_runtime.registry import matches
+from agent_skills_runtime.state.database import StoreError
+from agent_skills_runtime.state.files import Files
 from agent_skills_runtime.toolset.definitions import Provider, Tool, definitions
 from agent_skills_runtime.toolset.messages import answers, tool_calls
 from agent_skills_runtime.toolset.names import distinct_names
@@ -39,7 +41,7 @@ class ToolsetOptions(TypedDict, total=False):
 
 class _Runtime(Protocol):
     @property
-    def files(self) -> FileStore: ...
+    def files(self) -> Files: ...
     @property
     def run(self) -> Callable[..., Coroutine[Any, Any, Outcome]]: ...
     def skills(self, may_call: Grants | None = None) -> list[SkillInfo]: ...
@@ -100,6 +102,8 @@ class Toolset:
         data, schema = outcome.data, info.spec.output_schema
         if outcome.error is None and has_files(schema):
             data = await asyncio.to_thread(by_reference, data, schema, self._runtime.files, self._caller)
+            with suppress(StoreError):  # They follow once the database is back.
+                await self._runtime.files.share_all(data, self._caller)
         text = as_text(data) if outcome.error is None else error_text(outcome.error, writes=writes)
         return ToolResult(self._pages.first(text) if self._pages else text, outcome)
 
