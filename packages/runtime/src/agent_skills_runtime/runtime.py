@@ -28,6 +28,7 @@ from agent_skills_runtime.outcome import Outcome
 from agent_skills_runtime.package import Grants, Package, Problem, SkillInfo, drained
 from agent_skills_runtime.pipeline import compose
 from agent_skills_runtime.report import ReloadReport
+from agent_skills_runtime.stages.attempt import Inspection, attempt, inspector
 from agent_skills_runtime.stamps import HostSettings
 from agent_skills_runtime.state.files import Files
 from agent_skills_runtime.state.postgres import Postgres
@@ -266,6 +267,12 @@ class Runtime:
         return Outcome(
             status, data, error, call.skill, call.version, call.id, call.attempts, call.cached, call.degraded
         )
+
+    async def inspect(self, skill: str, arguments: Any = None, **options: Unpack[CallOptions]) -> Inspection:
+        """The arguments as they would run, with secrets masked, and their digest. Raises `SkillError`."""
+        call, route = Call(skill, arguments, self.files), self._swapper.registry.resolve(skill, options.get("may_call"))
+        self._resolve(call, options)
+        return await inspector(attempt(route.package.executor.handler(route.info.spec), route, self._host))(call)
 
     @overload
     def stream(
