@@ -105,6 +105,7 @@ class Runtime:
         self._swapper = Swapper(config, partial(_discover, self._services, settings, given), settings, database)
         self._host.telemetry = self._telemetry = Telemetry(config.telemetry)
         self._watchers: list[Watcher] = []
+        self._closers: list[Callable[[], Awaitable[None]]] = []
         for problem in self.problems:
             _logger.warning("package %s was not loaded: %s", problem.package, problem.reason)
 
@@ -128,6 +129,8 @@ class Runtime:
 
     async def aclose(self) -> None:
         """Refuse new calls, give running ones a few seconds, then close every package."""
+        while self._closers:
+            await self._closers.pop()()
         if self._closed:
             return
         self._closed = True
@@ -140,6 +143,10 @@ class Runtime:
         await asyncio.to_thread(self._services.lifeline.close)
         await self._host.database.aclose()
         await self._telemetry.aclose()
+
+    def before_close(self, closer: Callable[[], Awaitable[None]]) -> None:
+        """Have `aclose` await `closer` first, while skills can still be called."""
+        self._closers.append(closer)
 
     @property
     def config(self) -> Config:
