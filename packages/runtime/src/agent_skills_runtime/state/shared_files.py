@@ -1,6 +1,7 @@
 """Files in the shared database. The state folder holds copies of those that this machine has used."""
 
 import asyncio
+import os
 import shutil
 import time
 from collections.abc import Iterable, Iterator
@@ -38,6 +39,7 @@ class SharedFiles(Files):
                 if not place.is_dir():
                     await self._download(place, rows[0][0].decode(), rows[0][1])
                 lease.touch()
+                os.utime(lease, (time.time(),) * 2)  # The clock that the expiry is measured on.
             else:
                 lease.unlink(missing_ok=True)
         return self.open_ref(ref, caller)
