@@ -37,9 +37,20 @@ class Condition:
         return _holds(self._root, scope)
 
     @property
-    def terms(self) -> list[syntax.Expression]:
-        """The parts that `&&` joins: each of them is true whenever the whole is."""
-        return list(_terms(self._root))
+    def terms(self) -> set[str]:
+        """The parts that `&&` joins, in one spelling: each of them is true whenever the whole is."""
+        return {str(term) for term in _terms(self._root)}
+
+    @property
+    def proven(self) -> Iterator[Reference]:
+        """The references that have a value whenever it holds."""
+        for term in _terms(self._root):
+            if isinstance(term, syntax.ComparisonExpression):
+                for side, other in ((term.left, term.right), (term.right, term.left)):
+                    literal = isinstance(other, syntax.FilterExpressionLiteral)
+                    proves = literal and (term.operator == "!=") == isinstance(other, syntax.NullLiteral)
+                    if (proves or term.operator in _ORDER) and (reference := subject(side)):
+                        yield reference
 
 
 def subject(side: syntax.Expression) -> Reference | None:
