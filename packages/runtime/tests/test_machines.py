@@ -6,12 +6,13 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack
 from pathlib import Path
 
 import psycopg
 import pytest
-from agent_skills_core import Effect, Input, Output, skill
+from agent_skills_core import Effect, File, Input, Output, skill
 from agent_skills_runtime import Runtime
 from agent_skills_runtime.state import database, postgres
 
@@ -173,3 +174,29 @@ async def test_a_worker_is_not_given_the_url(postgres_url, machine, monkeypatch)
     given = [(worker.cmdline(), worker.environ()) for worker in workers]
     assert given
     assert "test-password" not in str(given)
+
+
+async def test_a_streams_file_is_shared_before_its_item_arrives(postgres_url, machine):
+    class Part(Output):
+        file: File
+
+    @skill(effect=Effect.READ)
+    async def parts(_: Nothing) -> AsyncIterator[Part]:
+        yield Part(file=File("a", b"a" * 2_000_000))
+
+    one, two = await machine(postgres_url, [parts]), await machine(postgres_url)
+    assert [(await two.files.fetch(item["file"]["ref"], "")).size async for item in one.stream("parts")] == [2_000_000]
+
+
+async def test_holds_work_without_a_database_too(machine, monkeypatch):
+    files = (await machine(None)).files
+    ref = files.keep(File("a", b"abc"), "")
+    await files.hold_all({"as text": json.dumps({"ref": ref})}, "", "run")
+    assert not await files.hold(ref, "bob", "run")
+    later = time.time() + 3 * 86400
+    monkeypatch.setattr(time, "time", lambda: later)
+    files.keep(File("b", b"sweeps"), "")
+    assert (await files.fetch(ref, "")).read_bytes() == b"abc"
+    await files.release("run")
+    with pytest.raises(ValueError, match="expired"):
+        await files.fetch(ref, "")

@@ -9,6 +9,7 @@ from hashlib import blake2b
 from pathlib import Path
 
 from agent_skills_runtime.config import Rate
+from agent_skills_runtime.state.rates import spend
 
 if sys.platform != "win32":
     import fcntl
@@ -32,19 +33,15 @@ class RateTable:
         """Spend one call and return 0, or return the seconds until there is one to spend. Raises `OSError`."""
         table = self._open() if self._table is None else self._table
         mark = blake2b(f"{rate.calls}/{rate.seconds}/{caller}".encode(), digest_size=8).digest()
-        period = int(rate.seconds * 1e6)
         self._lock(held=True)
         try:
             now = time.time_ns() // 1000
             place, whole_at = _find(table, mark)
-            # The upper bound matters once the clock has been set back.
-            whole_at = min(max(whole_at, now), now + period)
-            spent = whole_at + period // rate.calls
-            wait = spent - now - period
-            _SLOT.pack_into(table, place, mark, whole_at if wait > 0 else spent)
+            whole_at, wait = spend(whole_at, now, rate)
+            _SLOT.pack_into(table, place, mark, whole_at)
         finally:
             self._lock(held=False)
-        return max(wait, 0) / 1e6
+        return wait
 
     def close(self) -> None:
         """Let go of the file."""

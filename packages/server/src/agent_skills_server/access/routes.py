@@ -78,7 +78,7 @@ class _Desk:
 
     async def reload(self, _: Request, principal: Principal) -> Response:
         try:
-            self._gateway.throttle(principal)
+            await self._gateway.throttle(principal)
         except SkillError as error:
             self._record(principal, "reload", str(error.kind))
             status = 429 if error.kind is ErrorKind.RATE_LIMITED else 503

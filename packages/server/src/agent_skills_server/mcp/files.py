@@ -6,9 +6,10 @@ from typing import Any
 from urllib.parse import quote
 
 from agent_skills_core import File
-from agent_skills_core.filestore import FileStore
+from agent_skills_runtime.keystore import StoreError
+from agent_skills_runtime.state.files import Files
 from mcp.shared.exceptions import MCPError
-from mcp_types import INVALID_PARAMS
+from mcp_types import INTERNAL_ERROR, INVALID_PARAMS
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS, is_version_at_least
 
 from agent_skills_server.mcp.exchange import Exchange
@@ -35,14 +36,16 @@ def content_block(file: dict[str, Any], media_type: str, version: str) -> dict[s
     return {"type": "resource", "resource": _contents(uri, media_type, base64.b64decode(file["base64"]))}
 
 
-async def read_link(store: FileStore, exchange: Exchange, uri: str) -> dict[str, Any]:
+async def read_link(store: Files, exchange: Exchange, uri: str) -> dict[str, Any]:
     """The result of `resources/read`. Raises `MCPError`."""
     ref = uri.removeprefix(_STORED)
     try:
-        file = store.open_ref(ref, exchange.principal.name)
+        file = await store.fetch(ref, exchange.principal.name)
     except ValueError:
         code = INVALID_PARAMS if exchange.version in MODERN_PROTOCOL_VERSIONS else _NOT_FOUND_BEFORE_2026
         raise MCPError(code, "there is no such file, or its link has expired", {"uri": uri}) from None
+    except StoreError as error:
+        raise MCPError(INTERNAL_ERROR, "the server cannot use its database. Try again shortly.") from error
     if file.size > READ_LIMIT:
         advice = f'Pass {{"ref": "{ref}"}} to another tool, or download /v1/files/{ref} from `skctl serve`.'
         raise MCPError(INVALID_PARAMS, f"the file is over the {READ_LIMIT:,} bytes that one reply holds. {advice}")
