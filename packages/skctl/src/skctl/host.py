@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from typing import Any, TypeVar
 
 from agent_skills_runtime import ConfigError, Runtime
+from agent_skills_runtime.config import Config
 from agent_skills_runtime.telemetry.logs import JsonFormatter
 
 from skctl.console import Console
@@ -17,7 +18,14 @@ from skctl.exits import CommandError, Exit
 T = TypeVar("T")
 
 
-def open_runtime(options: Namespace, console: Console, *, warn: bool = True, **runtime_options: Any) -> Runtime:
+def open_runtime(
+    options: Namespace,
+    console: Console,
+    *,
+    warn: bool = True,
+    adjust: Callable[[Config], Config] | None = None,
+    **runtime_options: Any,
+) -> Runtime:
     """The runtime that the shared options describe. `warn` says whether to name packages that fail to load."""
     logger = logging.getLogger("agent_skills")
     logger.handlers = [_Log(console, options.verbose)]
@@ -29,6 +37,8 @@ def open_runtime(options: Namespace, console: Console, *, warn: bool = True, **r
     logger.setLevel(level if warn else logging.ERROR)
     logger.propagate = False
     try:
+        if adjust:
+            return Runtime(config=adjust(Config.load(options.config)), **runtime_options)
         if options.config is None:
             return Runtime.discover(**runtime_options)
         return Runtime.from_file(options.config, **runtime_options)

@@ -69,7 +69,9 @@ class Report:
         else:
             if data is not None and not self.streams:
                 self._console.print(outline(data))
-            if self._dry_run:
+            if self._dry_run and "flow" in self._spec.metadata:
+                self._console.say("Dry run: only reads ran. Steps under `later` wait for a write that was held back.")
+            elif self._dry_run:
                 self._console.say("Dry run: the input is valid, and the skill did not run.")
             elif outcome.cached:
                 self._console.say("This is a stored result: the skill did not run again.")
@@ -89,7 +91,7 @@ class Report:
 
     def _explain(self, error: SkillError) -> None:
         self._console.say(f"error ({error.kind}): {error}")
-        if error.kind is ErrorKind.INVALID_INPUT:
+        if error.kind is ErrorKind.INVALID_INPUT and "flow" not in self._spec.metadata:
             self._console.say(f"See `skctl run {self._spec.name} --help`.")
         if error.kind is ErrorKind.INTERNAL and not self._verbose:
             self._console.say("-v shows where it failed.")

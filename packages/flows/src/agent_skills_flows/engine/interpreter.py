@@ -158,6 +158,7 @@ class _Interpreter:
 
     def _fail(self, key: str, error: SkillError) -> Any:
         self._failure, self._stopping = self._failure or (key, error), True
+        self._steps.failing()
         return _HALTED
 
 

@@ -27,6 +27,9 @@ class Steps(Protocol):
     def skipped(self, key: str) -> None:
         """Note that a step will not run."""
 
+    def failing(self) -> None:
+        """Note that the flow has failed, so that no call goes on waiting for approval."""
+
 
 WITHHELD: Any = object()
 """What `Steps.call` gives for a call that a dry run did not make."""

@@ -1,0 +1,79 @@
+"""`skctl flow run`."""
+
+import asyncio
+import secrets
+import shlex
+from argparse import Namespace
+from functools import partial
+from pathlib import Path
+
+from agent_skills_core import SkillError
+from agent_skills_flows.engine.live import is_durable
+from agent_skills_flows.files import with_flow
+from agent_skills_runtime import ApprovalRequest, Outcome
+
+from skctl.approval import ask
+from skctl.arguments import read_input, with_files
+from skctl.commands.flow_files import read_flow
+from skctl.console import Console
+from skctl.exits import CommandError, exit_for
+from skctl.host import complete, open_runtime
+from skctl.options import Parser, seconds
+from skctl.progress import ProgressBar
+from skctl.report import Report
+from skctl.shapes import Shape
+
+
+def run(parser: Parser, argv: list[str], console: Console) -> int:
+    """Run the flow in a file. A program gets an outcome even when the run never starts."""
+    options = _read(parser, argv)
+    name, bar, turn = "", ProgressBar(console), asyncio.Lock()
+
+    async def approve(request: ApprovalRequest) -> bool:
+        async with turn:  # Parallel steps must not share one answer.
+            return options.yes or await ask(request, console, bar)
+
+    try:
+        name = read_flow(options.file).name
+        runtime = open_runtime(options, console, adjust=partial(with_flow, options.file, name), approve=approve)
+        spec = runtime.describe(name).spec
+        arguments = with_files(read_input(options.input), Shape(spec.input_schema))
+        report = Report(console, options, spec, runtime.files)
+    except (CommandError, SkillError) as error:
+        if not options.json:
+            raise
+        console.json(Outcome.failure(name, SkillError(error.kind, str(error), applied=False)).to_json())
+        return error.code if isinstance(error, CommandError) else exit_for(error.kind)
+    if options.run_id is None and is_durable(spec) and not options.dry_run:
+        options.run_id = secrets.token_hex(8)
+        console.say(f"If this run stops, go on with --run-id {shlex.quote(options.run_id)}")
+
+    async def call() -> int:
+        async with runtime:
+            with bar.showing(name):
+                outcome = await runtime.run(
+                    name,
+                    arguments,
+                    idempotency_key=options.run_id,
+                    dry_run=options.dry_run,
+                    timeout=options.timeout,
+                    on_progress=bar.update,
+                    approve=approve,
+                )
+            return report.finish(outcome)
+
+    return complete(call())
+
+
+def _read(parser: Parser, argv: list[str]) -> Namespace:
+    add = parser.add_argument
+    add("file", type=Path, metavar="FILE", help="A flow's YAML file.")
+    add("--input", default="{}", metavar="JSON", help="The flow's input: JSON, @FILE, or - for stdin.")
+    add("--run-id", metavar="ID", help="Names the run. With the same id, a run goes on and is never repeated.")
+    add("--dry-run", action="store_true", help="Run the reads, and preview the writes.")
+    add("--yes", action="store_true", help="Approve every step that needs approval.")
+    add("--timeout", type=seconds, metavar="SECONDS", help="How long to wait for the whole flow.")
+    add("--output-dir", type=Path, metavar="DIR", help="Save the result's files here. Nothing is overwritten.")
+    parser.add_json("the outcome")
+    parser.set_defaults(json_lines=False)
+    return parser.read(argv)
