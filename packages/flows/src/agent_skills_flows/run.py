@@ -23,6 +23,8 @@ class StepState:
     error: SkillError | None = None
     question: dict[str, Any] | None = None
     """While it waits: `kind` ("approval" or "cut_off"), `arguments` and `digest`."""
+    by: str | None = None
+    """Who answered its last question."""
 
     def to_json(self) -> dict[str, Any]:
         """The step as JSON values."""

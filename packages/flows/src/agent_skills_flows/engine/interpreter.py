@@ -150,7 +150,7 @@ class _Interpreter:
                 return WITHHELD if step.fallback.names & self._withheld else step.fallback.render(scope)
             return error if step.on_error == "collect" else _NOTHING
         if result is not WITHHELD and (writes or step.undo):
-            undo = step.undo and partial(_undo_call, step.undo, key, {step.id: result}, scope)
+            undo = partial(_undo_call, step.undo, key, {step.id: result}, scope) if step.undo else None
             self._effects.done.append(Done(place, key, undo))
             # An earlier life failed and took this call back, so nothing new may build on it.
             self._stopping = self._stopping or (undo is not None and self._steps.began(f"{key}:undo"))
