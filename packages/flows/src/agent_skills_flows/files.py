@@ -11,10 +11,7 @@ from agent_skills_flows.kind import FlowsConfig
 
 def without_flows(config: Config) -> Config:
     """A config that loads even if one of its flows is broken."""
-    packages = {
-        name: table.model_copy(update={"enabled": False}) if isinstance(table, FlowsConfig) else table
-        for name, table in config.package.items()
-    }
+    packages = {name: table for name, table in config.package.items() if not isinstance(table, FlowsConfig)}
     return config.model_copy(update={"package": packages, "skill": {}, "enable": tuple(map(_lenient, config.enable))})
 
 

@@ -87,7 +87,7 @@ class DrySteps(LiveSteps):
         self._settled.add(name)
         if name not in self._held:
             return await super().call(step)
-        preview = {"step": step.key, "skill": step.skill}
+        preview: dict[str, Any] = {"step": step.key, "skill": step.skill}
         self._previews[name].append(preview)
         preview["input"] = (await self._runtime.inspect(step.skill, step.arguments, **self._inherited)).arguments
         outcome = await self._runtime.run(step.skill, step.arguments, dry_run=True, **self._options(step))

@@ -4,17 +4,19 @@ import asyncio
 import secrets
 import shlex
 from argparse import Namespace
+from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
 
-from agent_skills_core import SkillError
+from agent_skills_core import ErrorKind, SkillError
 from agent_skills_flows.engine.live import is_durable
 from agent_skills_flows.files import with_flow
-from agent_skills_runtime import ApprovalRequest, Outcome
+from agent_skills_runtime import ApprovalRequest, Outcome, Runtime
 
 from skctl.approval import ask
 from skctl.arguments import read_input, with_files
 from skctl.commands.flow_files import read_flow
+from skctl.commands.flow_runs import person
 from skctl.console import Console
 from skctl.exits import CommandError, exit_for
 from skctl.host import complete, open_runtime
@@ -49,20 +51,34 @@ def run(parser: Parser, argv: list[str], console: Console) -> int:
         console.say(f"If this run stops, go on with --run-id {shlex.quote(options.run_id)}")
 
     async def call() -> int:
+        chosen = {"idempotency_key": options.run_id, "dry_run": options.dry_run, "timeout": options.timeout}
+        can_answer = is_durable(spec) and not options.dry_run and (options.yes or console.status_width)
         async with runtime:
             with bar.showing(name):
-                outcome = await runtime.run(
-                    name,
-                    arguments,
-                    idempotency_key=options.run_id,
-                    dry_run=options.dry_run,
-                    timeout=options.timeout,
-                    on_progress=bar.update,
-                    approve=approve,
-                )
+                while True:
+                    outcome = await runtime.run(name, arguments, on_progress=bar.update, **chosen)
+                    waits = outcome.error and outcome.error.kind is ErrorKind.APPROVAL_REQUIRED
+                    if not (waits and can_answer and await _answer(runtime, options.run_id, approve)):
+                        break
             return report.finish(outcome)
 
     return complete(call())
+
+
+async def _answer(runtime: Runtime, run_id: str, approve: Callable[[ApprovalRequest], Awaitable[bool]]) -> bool:
+    """Put a durable run's open approvals to the person, and say whether there were any."""
+    from agent_skills_flows.runs import Runs
+
+    runs, asked = Runs.of(runtime), False
+    waiting = await runs.get(run_id, "")
+    for step in () if waiting.ended else waiting.steps:
+        if (question := step.question) and question["kind"] == "approval":
+            yes = await approve(ApprovalRequest(step.skill, "", "", question["arguments"], question["digest"]))
+            await runs.approve(run_id, step.key, digest=question["digest"], approved=yes, by=person(), caller="")
+            asked = True
+            if not yes:  # The run may now fail, and withdraw its other questions.
+                break
+    return asked
 
 
 def _read(parser: Parser, argv: list[str]) -> Namespace:
@@ -72,7 +88,7 @@ def _read(parser: Parser, argv: list[str]) -> Namespace:
     add("--run-id", metavar="ID", help="Names the run. With the same id, a run goes on and is never repeated.")
     add("--dry-run", action="store_true", help="Run the reads, and preview the writes.")
     add("--yes", action="store_true", help="Approve every step that needs approval.")
-    add("--timeout", type=seconds, metavar="SECONDS", help="How long to wait for the whole flow.")
+    add("--timeout", type=seconds, metavar="SECONDS", help="How long to wait for the flow to end or ask.")
     add("--output-dir", type=Path, metavar="DIR", help="Save the result's files here. Nothing is overwritten.")
     parser.add_json("the outcome")
     parser.set_defaults(json_lines=False)

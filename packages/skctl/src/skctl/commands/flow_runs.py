@@ -59,7 +59,7 @@ def approve(parser: Parser, argv: list[str], console: Console) -> int:
     async def work(runs: Runs) -> Run:
         yes = not options.refuse
         run = await runs.approve(
-            options.id, options.step, digest=options.digest, approved=yes, by=_person(), caller=options.caller
+            options.id, options.step, digest=options.digest, approved=yes, by=person(), caller=options.caller
         )
         return run if options.background else await runs.wait(run.id, run.caller)
 
@@ -83,7 +83,7 @@ def resume(parser: Parser, argv: list[str], console: Console) -> int:
     async def work(runs: Runs) -> Run:
         if options.action:
             await runs.resume(
-                options.id, options.step, action=options.action, output=output, by=_person(), caller=options.caller
+                options.id, options.step, action=options.action, output=output, by=person(), caller=options.caller
             )
         return await (runs.get if options.background else runs.wait)(options.id, options.caller)
 
@@ -134,7 +134,7 @@ def _read(parser: Parser, argv: list[str], what: str) -> Namespace:
     return parser.read(argv)
 
 
-def _person() -> str:
+def person() -> str:
     try:
         return getpass.getuser()
     except (OSError, KeyError):  # A container's user may have no name.
