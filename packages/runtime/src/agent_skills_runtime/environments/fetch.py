@@ -6,6 +6,7 @@ from base64 import b64encode
 from http.client import HTTPException
 from pathlib import Path
 from urllib import request as http
+from urllib.error import HTTPError
 from urllib.parse import unquote, urlsplit
 
 from agent_skills_core.manifest import ManifestError
@@ -67,4 +68,6 @@ def _download(url: str, index: str, target: Path) -> None:
         with http.urlopen(get, timeout=60) as reply, target.open("wb") as file:
             shutil.copyfileobj(reply, file)
     except (OSError, HTTPException) as error:
+        if isinstance(error, HTTPError):
+            error.close()  # It holds the connection.
         raise ManifestError(f"downloading {target.name} failed: {error}") from None
