@@ -4,13 +4,6 @@ import re
 
 from agent_skills_flows.language import Flow, Step
 
-FORMATS = ("text", "mermaid")
-
-
-def draw(flow: Flow, form: str) -> str:
-    """The flow in one of `FORMATS`."""
-    return {"text": text, "mermaid": mermaid}[form](flow)
-
 
 def text(flow: Flow) -> str:
     """One line a step, numbered by stage. The steps of one stage can run at the same time."""

@@ -84,7 +84,10 @@ class _Reader:
         value = self._value(self._next(), ())
         self._next()
         while not isinstance(event := self._next(), yaml.StreamEndEvent):
-            if not isinstance(event, (yaml.DocumentStartEvent, yaml.DocumentEndEvent)) and getattr(event, "value", 1):
+            if (
+                not isinstance(event, (yaml.DocumentStartEvent, yaml.DocumentEndEvent))
+                and getattr(event, "value", "?") != ""
+            ):
                 raise YamlError(_line(event), "A second document starts here.", "Give it a file of its own.")
         return value
 
@@ -145,7 +148,7 @@ class _Reader:
         self._size += size
         self._deepest = max(self._deepest, depth)
         if depth > MAX_DEPTH:
-            raise YamlError(_line(event), f"It is nested more than {MAX_DEPTH} deep.", "Flatten it.")
+            raise _too_deep(_line(event))
         if self._size > self._max_size:
             raise _too_large(_line(event), self._max_size, " once its aliases are written out")
 
@@ -167,11 +170,17 @@ def _line(event: Any) -> int:
     return int(event.start_mark.line) + 1
 
 
+def _too_deep(line: int) -> YamlError:
+    return YamlError(line, f"It is nested more than {MAX_DEPTH} deep.", "Flatten it.")
+
+
 def _too_large(line: int, max_size: int, when: str = "") -> YamlError:
     return YamlError(line, f"It is larger than {max_size:,} bytes{when}.", "Split it up.")
 
 
 def _explained(error: yaml.MarkedYAMLError, text: str) -> YamlError:
+    if "nesting depth" in str(error.problem):  # The scanner looks ahead, and has a limit of its own.
+        return _too_deep(error.problem_mark.line + 1 if error.problem_mark else 1)
     rows = text.splitlines() or [""]
     # What is never closed is noticed at the end of the file, and is best shown where it opened.
     mark = error.context_mark if "end of stream" in str(error.problem) else error.problem_mark

@@ -101,7 +101,7 @@ def _fit_choice(view: View, choice: Choice, target: Any, label: str, needed: boo
 
 
 def _fit_schema(view: View, source: Schema, target: Any, name: str, label: str, place: Place) -> None:
-    if target == {} or source == {}:
+    if target == {} or described(source) == "any":
         return
     verdict = fits(source, without(target, _LENGTHS | {"format"}), closed=True)
     if not verdict.breaking:

@@ -112,7 +112,7 @@ class View:
         return Shape(_TEXT)
 
     def _choice(self, choice: Choice) -> Shape:
-        found = []
+        found: list[Schema] = []
         for option in choice.options:
             shape = self.follow(option, choice.place)
             if not shape.may_lack and "null" not in schemas.kinds(shape.schema):

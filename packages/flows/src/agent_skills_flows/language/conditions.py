@@ -104,7 +104,7 @@ def _holds(node: Any, scope: Scope) -> bool:
     left, right = _value(node.left, scope), _value(node.right, scope)
     kinds = {kind_of(left), kind_of(right)}
     if node.operator not in _ORDER:
-        return (len(kinds) == 1 and left == right) == (node.operator == "==")
+        return bool((len(kinds) == 1 and left == right) == (node.operator == "=="))
     if kinds in ({"number"}, {"string"}):
         return bool(_ORDER[node.operator](left, right))
     if "null" in kinds:

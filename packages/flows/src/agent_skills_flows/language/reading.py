@@ -82,7 +82,7 @@ def _worded(place: Place, kind: str, message: str) -> tuple[Place, str, str]:
 
 
 def _input_schema(written: dict[str, Any], findings: Findings) -> dict[str, Any]:
-    schema = {"type": "object", "properties": {}, "additionalProperties": False} | written
+    schema: dict[str, Any] = {"type": "object", "properties": {}, "additionalProperties": False} | written
     example = "Write it as {type: object, properties: {url: {type: string}}, required: [url]}."
     try:
         SchemaCheck(schema)
