@@ -28,7 +28,7 @@ class _Copy:
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
         if name.partition(".")[0] != self._alias:
             return None
-        real = PathFinder.find_spec("dbos" + name.removeprefix(self._alias), path)
+        real = PathFinder.find_spec("dbos" if path is None else name, path)
         if real is None or real.origin is None:
             return real
         loader = _Loader(name, real.origin)
