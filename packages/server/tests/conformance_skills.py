@@ -1,5 +1,6 @@
 """Ordinary skills, under the names that the MCP conformance suite calls."""
 
+import asyncio
 import base64
 import io
 import os
@@ -26,6 +27,12 @@ class Files(Output):
 
 class Message(Input):
     message: str = ""
+
+
+class Job(Input):
+    model_config = ConfigDict(extra="ignore")
+    name: str = ""
+    seconds: float = 0
 
 
 class Region(Input):
@@ -129,6 +136,37 @@ async def test_trigger_tool_change(request: Input) -> Text:
     config.write_text(f'enable = ["test_*", "json_*"{spare}]\n{rest}')
     os.kill(int(Path("server.pid").read_text()), signal.SIGHUP)
     return Text(text="Changed.")
+
+
+@skill(effect=Effect.READ)
+async def greet(request: Job) -> Text:
+    """Greet."""
+    return Text(text=f"Hello, {request.name}!")
+
+
+@skill(effect=Effect.READ)
+async def slow_compute(request: Job) -> Text:
+    """Take a while."""
+    await asyncio.sleep(request.seconds)
+    return Text(text="Computed.")
+
+
+@skill(effect=Effect.READ)
+async def failing_job(request: Job) -> Text:
+    """Report a failure."""
+    raise SkillError(ErrorKind.REJECTED, "this job always fails")
+
+
+@skill(effect=Effect.READ)
+async def protocol_error_job(request: Job) -> Text:
+    """Have a bug."""
+    raise KeyError("bug")
+
+
+@skill(effect=Effect.WRITE)
+async def confirm_delete(request: Job) -> Text:
+    """Run once it is approved."""
+    return Text(text="Deleted.")
 
 
 async def confirm(request: Message) -> Text:

@@ -25,10 +25,36 @@ APPROVED = [
     "test_input_required_result_request_state",
     "test_input_required_result_tampered_state",
 ]
-CONFIG = f"""enable = ["test_*", "json_*"]
-[package.conformance]
-path = {json.dumps(str(Path(__file__).with_name("conformance_skills.py")))}
-""" + "".join(f"[skill.{name}]\napproval = true\n" for name in APPROVED)
+PACKAGE = f"[package.conformance]\npath = {json.dumps(str(Path(__file__).with_name('conformance_skills.py')))}\n"
+CONFIG = f'enable = ["test_*", "json_*"]\n{PACKAGE}' + "".join(
+    f"[skill.{name}]\napproval = true\n" for name in APPROVED
+)
+
+TASKS = [
+    "tasks-capability-negotiation",
+    "tasks-dispatch-and-envelope",
+    "tasks-lifecycle",
+    "tasks-mrtr-input",
+    "tasks-request-headers",
+    "tasks-request-state-removal",
+    "tasks-wire-fields",
+]
+TASKS_CONFIG = f"""{PACKAGE}
+[package.flows]
+flows = "flows"
+[skill.confirm_delete]
+approval = true
+[server]
+tasks = ["slow_compute", "*_job", "confirm_delete"]
+"""
+TWO_QUESTIONS = """
+name: multi_input
+description: Ask twice at once.
+steps:
+  - {id: first, skill: confirm_delete}
+  - {id: second, skill: confirm_delete}
+output: {text: Deleted.}
+"""
 
 COVERED = {
     "caching",
@@ -76,18 +102,8 @@ LEFT_OUT = {
         "resources-templates-read",
     ],
     "resource subscriptions are not advertised": ["resources-subscribe", "resources-unsubscribe"],
-    "the tasks extension is not advertised": [
-        "tasks-lifecycle",
-        "tasks-capability-negotiation",
-        "tasks-wire-fields",
-        "tasks-request-state-removal",
-        "tasks-mrtr-input",
-        "tasks-request-headers",
-        "tasks-dispatch-and-envelope",
-        "tasks-status-notifications",
-        "tasks-required-task-error",
-        "tasks-mrtr-composition",
-    ],
+    "the suite skips it": ["tasks-status-notifications"],
+    "no tool needs a task: a client without the extension waits for the result": ["tasks-required-task-error"],
     "the SKILL.md extension is not advertised": [
         "sep-2640-skills-directory",
         "sep-2640-skills-enumeration",
@@ -105,6 +121,7 @@ LEFT_OUT = {
         "elicitation-sep1330-enums",
         "input-required-result-basic-elicitation",
         "input-required-result-multi-round",
+        "tasks-mrtr-composition",
     ],
     "it sends an answer without the state, which must never approve a call": [
         "input-required-result-ignore-extra-params"
@@ -156,9 +173,9 @@ async def adding_token(server):
         yield f"http://127.0.0.1:{listener.sockets[0].getsockname()[1]}/mcp"
 
 
-async def run_suite(url, revision, folder, *selection):
+async def run_suite(url, folder, *selection):
     """The checks of each scenario that ran. The exit code also counts the scenarios that are left out."""
-    flags = ["--url", url, "--spec-version", revision, "--output-dir", folder, *selection]
+    flags = ["--url", url, "--output-dir", folder, *selection]
     await asyncio.to_thread(subprocess.run, [*SUITE, "server", *flags], capture_output=True, check=False)
     return {
         re.fullmatch(r"server-(.+)-\d{4}-\d\d-\d\dT.*", path.parent.name)[1]: json.loads(path.read_text("utf-8"))
@@ -178,7 +195,7 @@ def faults(checks):
 
 def test_every_scenario_is_covered_or_left_out_for_a_reason():
     left_out = [name for names in LEFT_OUT.values() for name in names]
-    assert sorted(scenarios()) == sorted([*COVERED, *left_out])
+    assert sorted(scenarios()) == sorted([*COVERED, *TASKS, *left_out])
 
 
 @pytest.mark.parametrize("revision", ["2026-07-28", "2025-11-25"])
@@ -187,16 +204,37 @@ async def test_the_covered_scenarios_pass(revision, skctl_serve, tmp_path):
     server = skctl_serve()
     (tmp_path / "server.pid").write_text(str(server.process.pid))
     server.client.post("/v1/skills/test_simple_text", json={}).raise_for_status()
+    version = "--spec-version", revision
 
     async with adding_token(server) as url:
-        results = await run_suite(url, revision, tmp_path / "all", "--suite", "all")
+        results = await run_suite(url, tmp_path / "all", *version, "--suite", "all")
         # This scenario gives some replies only half a second, which a busy machine can miss.
         for attempt in range(3):
             if faults(results.get("server-stateless", [])):
-                results |= await run_suite(url, revision, tmp_path / str(attempt), "--scenario", "server-stateless")
+                results |= await run_suite(url, tmp_path / str(attempt), *version, "--scenario", "server-stateless")
 
     covered = {name: checks for name, checks in results.items() if name in COVERED}
-    assert covered.keys() == COVERED & scenarios("--spec-version", revision)
+    assert covered.keys() == COVERED & scenarios(*version)
+    assert_passed(covered)
+
+
+async def test_the_scenarios_of_the_tasks_extension_pass(skctl_serve, tmp_path):
+    (tmp_path / "skills.toml").write_text(TASKS_CONFIG)
+    (tmp_path / "flows").mkdir()
+    (tmp_path / "flows/multi_input.yaml").write_text(TWO_QUESTIONS)
+    server, results = skctl_serve("--isolation", "none"), {}
+    # The first run pays for starting the queues, and the suite waits only five seconds.
+    url = server.client.post("/v1/skills/greet", headers={"Prefer": "respond-async"}).headers["location"]
+    while server.client.get(url).json()["outcome"] is None:
+        await asyncio.sleep(0.05)
+    async with adding_token(server) as url:
+        for name in TASKS:
+            results |= await run_suite(url, tmp_path / name, "--scenario", name)
+    assert list(results) == TASKS
+    assert_passed(results)
+
+
+def assert_passed(covered):
     found = [f"{name}: {fault}" for name, checks in covered.items() for fault in faults(checks)]
     assert not found, "\n".join(found)
     assert not [name for name, checks in covered.items() if all(check["status"] != "SUCCESS" for check in checks)]

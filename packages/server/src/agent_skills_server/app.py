@@ -19,6 +19,7 @@ from agent_skills_server.metrics import MetricsEndpoint
 from agent_skills_server.rest.calls import Calls
 from agent_skills_server.rest.replies import send_outcome, send_refusal
 from agent_skills_server.rest.routes import PUBLIC, routes
+from agent_skills_server.rest.runs import routes as run_routes
 
 _logger = logging.getLogger("agent_skills.server")
 
@@ -34,9 +35,11 @@ def create_app(gateway: Gateway, mcp: McpEndpoint | None = None) -> ASGIApp:
     @asynccontextmanager
     async def lifespan(_: object) -> AsyncIterator[None]:
         async with metrics, mcp:
+            await gateway.take_runs()
             yield
 
-    router = Router([*routes(gateway), *access_routes(gateway)], redirect_slashes=False, lifespan=lifespan)
+    table = [*routes(gateway), *access_routes(gateway), *(run_routes(gateway) if gateway.has_runs else ())]
+    router = Router(table, redirect_slashes=False, lifespan=lifespan)
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":

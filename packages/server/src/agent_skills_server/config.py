@@ -90,6 +90,8 @@ class ServerConfig(Section):
     max_calls: int = Field(default=4096, ge=1)
     rate_limit: RateText | None = None
     """For each caller that has none of its own."""
+    tasks: Patterns = ()
+    """The skills, beside durable flows, that MCP clients get as tasks."""
     audit_size: Size = 100 << 20
     caller: dict[str, CallerConfig] = Field(default={})
     oidc: OidcConfig | None = None

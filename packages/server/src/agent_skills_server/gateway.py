@@ -3,12 +3,14 @@
 import logging
 from collections import defaultdict
 from collections.abc import Callable
+from importlib.util import find_spec
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from agent_skills_core import ErrorKind, SkillError
 from agent_skills_runtime import Config, ConfigError, Outcome, Runtime, SkillInfo
 from agent_skills_runtime.config import SkillConfig
+from agent_skills_runtime.keystore import StoreError
 from agent_skills_runtime.registry import Registry
 
 from agent_skills_server.access.audit import AuditLog
@@ -16,6 +18,9 @@ from agent_skills_server.access.principal import Principal
 from agent_skills_server.access.rates import RateTable
 from agent_skills_server.access.tokens import token_holders
 from agent_skills_server.config import ServerConfig
+
+if TYPE_CHECKING:
+    from agent_skills_flows.runs import Runs
 
 Observer = Callable[[Principal, str, Outcome, float], object]
 """Given the caller, the interface, the outcome and the seconds of each call, refused ones included."""
@@ -28,6 +33,7 @@ class Gateway:
 
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
+        self.has_runs = find_spec("agent_skills_flows") is not None
         self.observers: list[Observer] = []
         self.reload_others: Callable[[], object] = lambda: None
         """Called after a caller's reload. Whoever starts several workers sets it, so that all follow."""
@@ -46,6 +52,18 @@ class Gateway:
         if (source := self.runtime.config) is not self._source:
             self._config, self._source = ServerConfig.of(source), source
         return self._config
+
+    @property
+    def runs(self) -> "Runs":
+        """The runtime's durable runs, with no access control. Only if `has_runs`."""
+        from agent_skills_flows.runs import Runs
+
+        return Runs.of(self.runtime)
+
+    async def take_runs(self) -> None:
+        """Take queued runs and resume cut-off ones, until the runtime closes."""
+        if self.has_runs:
+            await self.runs.start()
 
     def close(self) -> None:
         """Write the last audit records, and let go of files."""
@@ -68,15 +86,16 @@ class Gateway:
         table = tables.get(name.partition("@")[0])
         return (table and table.max_body) or default
 
-    def throttle(self, principal: Principal) -> None:
+    async def throttle(self, principal: Principal) -> None:
         """Count one request against the caller's rate limit. Raises `SkillError` if it is over."""
         if (rate := principal.rate_limit) is None:
             return
         try:
-            wait = self._rates.take(principal.name, rate)
-        except OSError as error:
+            shared = self.runtime.shared_rates()
+            wait = await shared.take(principal.name, rate) if shared else self._rates.take(principal.name, rate)
+        except (OSError, StoreError) as error:
             _logger.error("rate limits cannot be kept: %s", error)
-            raise SkillError(ErrorKind.UNAVAILABLE, "the server cannot use its state folder", applied=False) from error
+            raise SkillError(ErrorKind.UNAVAILABLE, "the server cannot use its state", applied=False) from error
         if wait:
             message = f"your limit is {rate.calls} calls in {rate.seconds:g} s"
             raise SkillError(ErrorKind.RATE_LIMITED, message, round(wait + 0.0005, 3), applied=False)
@@ -88,9 +107,11 @@ class Gateway:
         try:
             info = self._callable(principal, name)
             slot = self._check_room(info)
-            self.throttle(principal)
+            if principal.rate_limit:
+                await self.throttle(principal)
+                self._check_room(info)  # Others may have come in while the database answered.
         except SkillError as error:
-            outcome = _refusal(name, info, error if info else self._charged(principal, error))
+            outcome = _refusal(name, info, error if info else await self._charged(principal, error))
         else:
             options["caller"], options["may_call"] = principal.name, principal.may_call
             self._in_flight += 1
@@ -106,18 +127,36 @@ class Gateway:
                 self._in_flight_of[slot] -= 1
         return self._ended(principal, action, via, outcome, perf_counter() - started)
 
-    def refuse(self, principal: Principal, name: str, error: SkillError, via: str = "rest") -> Outcome:
+    async def submit(self, principal: Principal, name: str, arguments: Any, via: str, key: str | None) -> Outcome:
+        """Queue a call as `principal`. A success has the run as its data, and no `call_id`, since nothing ran yet."""
+        info, facts = None, {}
+        try:
+            info = self._callable(principal, name)
+            await self.throttle(principal)
+            run = await self.runs.submit(
+                name, arguments, run_id=key, caller=principal.name, may_call=principal.may_call
+            )
+            outcome, facts = Outcome("success", run.to_json(), None, run.skill, run.version), {"run": run.id}
+        except SkillError as error:
+            outcome = _refusal(name, info, error if info else await self._charged(principal, error))
+        result = "success" if outcome.error is None else outcome.error.kind.value
+        self.audit.record(
+            principal.name, "submit", result, via=via, skill=outcome.skill, version=outcome.version, **facts
+        )
+        return outcome
+
+    async def refuse(self, principal: Principal, name: str, error: SkillError, via: str = "rest") -> Outcome:
         """Count and record a call that could not be read. A missing grant or a rate limit takes `error`'s place."""
         info = None
         try:
             info = self._callable(principal, name)
         except SkillError as ungranted:
             error = ungranted
-        return self._ended(principal, "call", via, _refusal(name, info, self._charged(principal, error)), 0)
+        return self._ended(principal, "call", via, _refusal(name, info, await self._charged(principal, error)), 0)
 
-    def _charged(self, principal: Principal, error: SkillError) -> SkillError:
+    async def _charged(self, principal: Principal, error: SkillError) -> SkillError:
         try:
-            self.throttle(principal)
+            await self.throttle(principal)
         except SkillError as over:
             return over
         return error

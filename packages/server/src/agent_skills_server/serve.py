@@ -73,7 +73,9 @@ class HttpServer(uvicorn.Server):
             timeout_graceful_shutdown=drain,
         )
         super().__init__(config)
-        self._on_ready = on_ready
+        self._on_ready, self._drain = on_ready, drain
+        self.deadline = 0.0
+        """When the time for draining is over, by the loop's clock."""
 
     @contextmanager
     def capture_signals(self) -> Generator[None]:
@@ -87,6 +89,7 @@ class HttpServer(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """Close the port, and wait for the requests that have work to finish."""
+        self.deadline = asyncio.get_running_loop().time() + self._drain
         self._mcp.end_streams()
         await super().shutdown(sockets)
 
@@ -125,3 +128,5 @@ async def serve(
         if watch:
             runtime.watch()
         await server.serve([listener])
+        if gateway.has_runs:
+            await gateway.runs.drain(max(server.deadline - loop.time(), 0))

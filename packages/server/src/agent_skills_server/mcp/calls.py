@@ -13,11 +13,13 @@ from mcp.shared.exceptions import MCPError
 from mcp_types import INVALID_PARAMS, CallToolRequestParams
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
+from agent_skills_server.access.principal import matcher
 from agent_skills_server.approvals import Approvals
 from agent_skills_server.gateway import Gateway
 from agent_skills_server.mcp.consent import Consent
 from agent_skills_server.mcp.exchange import Exchange, outgoing
 from agent_skills_server.mcp.results import tool_result
+from agent_skills_server.mcp.tasks import task_of
 from agent_skills_server.mcp.tools import skill_name
 from agent_skills_server.mcp.writes import Run, Writes
 
@@ -51,7 +53,11 @@ class Calls:
         except SkillError as error:
             await run()  # It is refused too, and so counted and audited.
             raise MCPError(INVALID_PARAMS, error.message, error.to_json()) from None
+        if exchange.takes_tasks and self._is_task(info):
+            run = partial(self._gateway.submit, exchange.principal, name, arguments, "mcp", key)
         outcome = await self._run(exchange, info, arguments, key, run)
+        if outcome.error is None and outcome.call_id is None:  # Queued, now or by a call whose reply was lost.
+            return await self._queued(outcome.data["id"], info, exchange)
         if consent.refusal is not None and outcome.error is not None and exchange.version in MODERN_PROTOCOL_VERSIONS:
             code, data = consent.refusal
             raise MCPError(code, outcome.error.message, {**outcome.error.to_json(), **data})
@@ -61,6 +67,16 @@ class Calls:
             if await consent.ask():
                 outcome = await self._run(exchange, info, arguments, key, run)
         return tool_result(outcome, info, exchange)
+
+    def _is_task(self, info: SkillInfo) -> bool:
+        durable = info.spec.metadata.get("flow", {}).get("durable")
+        return self._gateway.has_runs and bool(durable or matcher(self._gateway.config.tasks)(info.name))
+
+    async def _queued(self, run_id: str, info: SkillInfo, exchange: Exchange) -> dict[str, Any]:
+        if exchange.takes_tasks:
+            return {"resultType": "task", **task_of(await self._gateway.runs.get(run_id, exchange.principal.name))}
+        error = SkillError(ErrorKind.CONFLICT, f"{info.name}: an identical call was just queued, as the run {run_id}")
+        return tool_result(Outcome.failure(info.name, error), info, exchange)
 
     async def _run(self, exchange: Exchange, info: SkillInfo, arguments: Any, key: Any, run: Run) -> Outcome:
         if exchange.size > (limit := self._gateway.body_limit(info.name)):

@@ -43,10 +43,7 @@ class Consent:
     async def approve(self, request: ApprovalRequest) -> bool:
         """The runtime's approver."""
         if self._token is not None and self._answer is not None:
-            content = self._answer.get("content")
-            yes = (
-                self._answer.get("action") == "accept" and isinstance(content, dict) and content.get("approve") is True
-            )
+            yes = is_yes(self._answer)
             if not await self._approvals.redeem(self._token, request, self._key if yes else None):
                 self.refusal = INVALID_PARAMS, {}
                 raise _required(request, "this approval was used, has expired or is for another call. Call it afresh.")
@@ -55,9 +52,7 @@ class Consent:
             self.refusal = MISSING_REQUIRED_CLIENT_CAPABILITY, {"requiredCapabilities": {"elicitation": {"form": {}}}}
             raise _required(request, "it needs approval, and this client cannot ask its user (MCP elicitation).")
         self._token = await self._approvals.issue(request)
-        shown = json.dumps(request.arguments, indent=2, ensure_ascii=False)
-        shown = _MISLEADING.sub(lambda match: f"\\u{ord(match[0]):04x}", shown)
-        self.question = {"message": f"Run {request.skill} with these arguments?\n{shown}", "requestedSchema": _FORM}
+        self.question = approval_question(request.skill, request.arguments)
         raise _required(request, "nobody has approved it.")
 
     def input_required(self) -> dict[str, Any]:
@@ -74,6 +69,22 @@ class Consent:
         except TimeoutError:
             return False
         return bool(self._answer)
+
+
+def approval_question(skill: str, arguments: Any) -> dict[str, Any]:
+    """The message and the form."""
+    return {"message": f"Run {skill} with these arguments?\n{shown(arguments)}", "requestedSchema": _FORM}
+
+
+def shown(arguments: Any) -> str:
+    """Arguments as the user reads them."""
+    return _MISLEADING.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(arguments, indent=2, ensure_ascii=False))
+
+
+def is_yes(answer: dict[str, Any]) -> bool:
+    """Whether the user ticked the form's box and sent it."""
+    content = answer.get("content")
+    return answer.get("action") == "accept" and isinstance(content, dict) and content.get("approve") is True
 
 
 def _required(request: ApprovalRequest, reason: str) -> SkillError:

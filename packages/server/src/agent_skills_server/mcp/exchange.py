@@ -15,6 +15,8 @@ from pydantic_core import to_json
 
 from agent_skills_server.access.principal import Principal
 
+TASKS = "io.modelcontextprotocol/tasks"
+
 
 class Exchange(ABC):
     """The SDK's `DispatchContext`, with what the handlers need to know of the caller."""
@@ -26,6 +28,7 @@ class Exchange(ABC):
     """From the transport, for a request that has none in `_meta`."""
     can_ask = False
     """The client can put a question to its user."""
+    takes_tasks = False
     delivery: asyncio.Future[bool] | None = None
     structured: bytes | None = None
     """A tool's output as JSON, to take the place of the result's empty `structuredContent`."""
@@ -34,6 +37,12 @@ class Exchange(ABC):
         self.principal = principal
         self.request_id = request_id
         self.size = size
+
+    def declare(self, version: str, capabilities: Any) -> None:
+        """Take the envelope of a stateless request."""
+        self.version, self.can_ask = version, asks_forms(capabilities)
+        extensions = capabilities.get("extensions") if isinstance(capabilities, dict) else None
+        self.takes_tasks = isinstance(extensions, dict) and TASKS in extensions
 
     @property
     def can_send_request(self) -> bool:

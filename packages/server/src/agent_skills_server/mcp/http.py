@@ -22,6 +22,7 @@ from agent_skills_server.mcp.messages import NOT_A_MESSAGE, Reply, failure, has_
 from agent_skills_server.mcp.response import HttpExchange, send_json
 from agent_skills_server.mcp.service import TOOLS_CHANGED, Service
 from agent_skills_server.mcp.sessions import Mailbox, Session
+from agent_skills_server.mcp.tasks import NAME_PARAMS
 
 _UNSTATED_VERSION = "2025-03-26"
 _MOST_STREAMS = 1024
@@ -93,14 +94,16 @@ class McpEndpoint:
     async def _stateless(
         self, exchange: HttpExchange, scope: Scope, headers: dict[str, str], request: dict[str, Any]
     ) -> None:
-        route = inbound.classify_inbound_request(request, headers=headers)
+        route = inbound.classify_inbound_request(
+            request, headers=headers, name_param=NAME_PARAMS.get(request["method"])
+        )
         if not isinstance(route, InboundLadderRejection):
             route = self._check_headers(exchange, scope, headers, request) or route
         if isinstance(route, InboundLadderRejection):
             reply = failure(exchange.request_id, route.code, route.message, route.data)
             await exchange.finish(reply.body, inbound.ERROR_CODE_HTTP_STATUS[route.code])
             return
-        exchange.version, exchange.can_ask = route.protocol_version, asks_forms(route.client_capabilities)
+        exchange.declare(route.protocol_version, route.client_capabilities)
         reply = await exchange.attend(self._service.respond(exchange, request))
         await exchange.finish(reply.body, _status(reply, exchange.version, request))
 

@@ -13,7 +13,7 @@ from agent_skills_server.mcp.files import content_block
 OUTCOME_KEY = "agent-skills/outcome"
 
 
-def tool_result(outcome: Outcome, info: SkillInfo, exchange: Exchange) -> dict[str, Any]:
+def tool_result(outcome: Outcome, info: SkillInfo | None, exchange: Exchange) -> dict[str, Any]:
     """Text for the model, structured content for programs, and the rest of the envelope in `_meta`."""
     envelope = outcome.to_json()
     data = envelope.pop("data")
@@ -33,14 +33,14 @@ def tool_result(outcome: Outcome, info: SkillInfo, exchange: Exchange) -> dict[s
         return {key: value for key, value in part.items() if key != "base64"}
 
     if b'"size":' in text and (b'"base64":' in text or b'"ref":' in text):
-        text = to_json(rewrite(data, info.spec.output_schema, lift), inf_nan_mode="null")
+        text = to_json(rewrite(data, info.spec.output_schema if info else {}, lift), inf_nan_mode="null")
     result["content"] = [{"type": "text", "text": text.decode()}, *filter(None, blocks)]
     return result
 
 
-def _explain(error: SkillError, info: SkillInfo) -> str:
+def _explain(error: SkillError, info: SkillInfo | None) -> str:
     lines = [f"{error.kind.value}: {error.message}"]
-    if info.spec.effect is Effect.WRITE:
+    if info is None or info.spec.effect is Effect.WRITE:
         lines.append(
             "Nothing was changed."
             if error.applied is False

@@ -15,9 +15,10 @@ from pydantic_core import to_json
 
 from agent_skills_server.gateway import Gateway
 from agent_skills_server.mcp.calls import Calls
-from agent_skills_server.mcp.exchange import Exchange, outgoing
+from agent_skills_server.mcp.exchange import TASKS, Exchange, outgoing
 from agent_skills_server.mcp.files import read_link
 from agent_skills_server.mcp.messages import Reply, failure, success
+from agent_skills_server.mcp.tasks import NAME_PARAMS, TaskParams, Tasks
 from agent_skills_server.mcp.tools import PRIVATE, Tools
 
 TOOLS_CHANGED = outgoing("notifications/tools/list_changed")
@@ -44,6 +45,10 @@ class Service:
         add("resources/templates/list", PaginatedRequestParams, _empty("resourceTemplates"))
         add("resources/read", ReadResourceRequestParams, self._read)
         self._handshake = self._server.create_initialization_options(NotificationOptions(tools_changed=True))
+        if gateway.has_runs:  # After the handshake was made, since its revisions have no extensions.
+            self._server.extensions[TASKS] = {}
+            for method in NAME_PARAMS:
+                add(method, TaskParams, Tasks(gateway))
 
     async def __aenter__(self) -> Self:
         self._unfollow = self.gateway.runtime.on_reload(self._reloaded)

@@ -36,6 +36,7 @@ async def serve_stdio(gateway: Gateway, source: int, sink: int, *, watch: bool =
             if watch:
                 runtime.watch()
             async with Service(gateway) as service:
+                await gateway.take_runs()
                 serving = asyncio.create_task(_Client(service, Output(sink)).serve(source))
                 if sys.platform != "win32":
                     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, serving.cancel)
@@ -133,7 +134,7 @@ class _Client:
             route = classify_inbound_request(request)
             if isinstance(route, InboundLadderRejection):
                 return failure(exchange.request_id, route.code, route.message, route.data)
-            exchange.version, exchange.can_ask = route.protocol_version, asks_forms(route.client_capabilities)
+            exchange.declare(route.protocol_version, route.client_capabilities)
         elif self._version is not None or request["method"] in ("initialize", "ping"):
             exchange.version, exchange.can_ask = self._version or LATEST_HANDSHAKE_VERSION, self._can_ask
         else:

@@ -16,6 +16,7 @@ from agent_skills_server.rest.departure import StopOnDisconnect
 from agent_skills_server.rest.events import EventStream
 from agent_skills_server.rest.options import read_options
 from agent_skills_server.rest.replies import refusal, send_json, send_outcome
+from agent_skills_server.rest.runs import status_url
 
 _TO_THE_END = nullcontext()
 
@@ -45,11 +46,14 @@ class Calls:
             arguments = parse_json(body) if body else {}
         except BodyError as error:
             fault = refusal(error.status, error.message)
-            refused = gateway.refuse(principal, name, fault)
+            refused = await gateway.refuse(principal, name, fault)
             if refused.error is fault:
                 return await send_json(send, error.status, refused.to_json())
             return await send_outcome(send, refused)
         del body
+        if options.pop("background", False) and gateway.has_runs and not options.get("dry_run"):
+            queued = await gateway.submit(principal, name, arguments, "rest", options.get("idempotency_key"))
+            return await (send_outcome(send, queued) if queued.error else _accepted(send, queued.data))
         options["approve"] = partial(self._approve, options.pop("approval", None), options.get("idempotency_key"))
         harmless = options.get("dry_run") or self._reads(principal, name)
         watch = StopOnDisconnect(receive) if harmless else _TO_THE_END
@@ -79,3 +83,9 @@ class Calls:
         token = await self._approvals.issue(request)
         question.approval = {"token": token, "arguments": request.arguments, "expires_in": LIFETIME}
         raise question
+
+
+async def _accepted(send: Send, run: dict[str, Any]) -> None:
+    url = status_url(run["id"])
+    headers = [(b"location", url.encode()), (b"preference-applied", b"respond-async")]
+    await send_json(send, 202, run | {"url": url}, headers)

@@ -1,7 +1,7 @@
 """The OpenAPI 3.1 document of the skills that one caller sees."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, get_args
 
 from agent_skills_core import ErrorKind
 from agent_skills_core.spec import Schema
@@ -11,13 +11,14 @@ from agent_skills_runtime.stages.idempotency import KEY_LENGTH
 from agent_skills_server.rest.components import PREFIX, components
 from agent_skills_server.rest.files import NAME_LENGTH
 from agent_skills_server.rest.replies import STATUS
+from agent_skills_server.rest.runs import Approval, Pruning, Resumption, Search, Status
 
 _TEXT, _NULL, _FLAG, _COUNT = {"type": "string"}, {"type": "null"}, {"type": "boolean"}, {"type": "integer"}
 _BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 _REFUSALS = {400: "The request cannot be read.", 401: "The token is missing or wrong.", 413: "The body is too large."}
 
 
-def document(skills: Sequence[SkillInfo]) -> dict[str, Any]:
+def document(skills: Sequence[SkillInfo], *, runs: bool = False) -> dict[str, Any]:
     """Each skill is an operation of its own. A major below the highest is called as `name@major`."""
     schemas, paths = _shared_schemas(), _shared_paths()
     highest = {info.name: info for info in sorted(skills, key=lambda info: info.major)}
@@ -27,7 +28,9 @@ def document(skills: Sequence[SkillInfo]) -> dict[str, Any]:
         schemas |= components(f"{name}.input", info.spec.input_schema)
         schemas |= components(f"{name}.output", info.spec.output_schema)
         path = f"/v1/skills/{info.name}" + (f"@{info.major}" if pinned else "")
-        paths[path] = {"get": _describe(f"describe-{name}"), "post": _call(name, info)}
+        paths[path] = {"get": _describe(f"describe-{name}"), "post": _call(name, info, runs)}
+    if runs:
+        schemas, paths = schemas | _run_schemas(), paths | _run_paths()
     return {
         "openapi": "3.1.0",
         "info": {"title": "Skills", "version": "1", "description": "The skills that this token sees."},
@@ -41,7 +44,7 @@ def document(skills: Sequence[SkillInfo]) -> dict[str, Any]:
     }
 
 
-def _call(name: str, info: SkillInfo) -> dict[str, Any]:
+def _call(name: str, info: SkillInfo, runs: bool) -> dict[str, Any]:
     spec = info.spec
     preview = {"description": "A dry run's preview."} if spec.preview else _NULL | {"description": "A dry run."}
     success = _json("The outcome.", _envelope("success", {"anyOf": [_ref(f"{name}.output"), preview]}, _NULL))
@@ -49,6 +52,9 @@ def _call(name: str, info: SkillInfo) -> dict[str, Any]:
     success["content"]["text/event-stream"] = {"schema": events}
     examples = {f"example-{n}": {"summary": e.description, "value": e.input} for n, e in enumerate(spec.examples, 1)}
     key = _TEXT | {"minLength": 1, "maxLength": KEY_LENGTH}
+    prefer = _parameter("Prefer", "header", _TEXT, "With respond-async, the call is queued and the reply is 202.")
+    location = {"Location": {"description": "The run's status URL.", "schema": _TEXT}}
+    queued = {"202": _json("The queued run.", _ref("Run")) | {"headers": location}} if runs else {}
     return {
         "operationId": name,
         "summary": spec.summary,
@@ -63,12 +69,13 @@ def _call(name: str, info: SkillInfo) -> dict[str, Any]:
             _parameter("Idempotency-Key", "header", key, "A repeat with this key gets the first outcome."),
             _parameter("Approval-Token", "header", _TEXT, "The token of an approval_required error."),
             _parameter("traceparent", "header", _TEXT, "The W3C trace context."),
+            *([prefer] if runs else []),
         ],
         "requestBody": {
             "required": bool(spec.input_schema.get("required")),
             "content": {"application/json": {"schema": _ref(f"{name}.input"), "examples": examples}},
         },
-        "responses": {"200": success, **_failing(*_REFUSALS, *STATUS.values())},
+        "responses": {"200": success, **queued, **_failing(*_REFUSALS, *STATUS.values())},
     }
 
 
@@ -101,10 +108,55 @@ def _shared_paths() -> dict[str, Any]:
     }
 
 
+def _run_paths() -> dict[str, Any]:
+    owner = _parameter("caller", "query", _TEXT, "Whose runs. Only an admin may name another caller.")
+    run_id = _parameter("id", "path", _TEXT | {"minLength": 1}, "The run's id.") | {"required": True}
+    fields = Search.model_json_schema()["properties"]
+    filters = [_parameter(name, "query", field.get("anyOf", [field])[0], "") for name, field in fields.items()]
+
+    def operation(name: str, summary: str, given: list[Any], reply: Schema, body: str = "") -> dict[str, Any]:
+        responses = {"200": _json("Done.", reply), **_failing(*_REFUSALS, 403, 404, 409, 422, 429, 500, 503)}
+        request = {"requestBody": _json("", _ref(body)) | {"required": body != "RunApproval"}} if body else {}
+        head = {"operationId": name, "summary": summary, "tags": ["runs"], "parameters": [*given, owner]}
+        return head | request | {"responses": responses}
+
+    run, many, count = _ref("Run"), {"type": "array", "items": _ref("Run")}, _object(pruned=_COUNT)
+    posts = {
+        "prune": operation("prune-runs", "Delete old runs. For admins.", [], count, "RunPruning"),
+        "{id}/approve": operation("approve-run", "Approve or refuse a step.", [run_id], run, "RunApproval"),
+        "{id}/resume": operation("resume-run", "Retry or skip a cut-off write.", [run_id], run, "RunResumption"),
+        "{id}/cancel": operation("cancel-run", "Stop a run.", [run_id], run),
+    }
+    return {
+        "/v1/runs": {"get": operation("list-runs", "List runs, the newest first.", filters, many)},
+        "/v1/runs/{id}": {"get": operation("show-run", "Show a run.", [run_id], run)},
+        **{f"/v1/runs/{path}": {"post": post} for path, post in posts.items()},
+    }
+
+
+def _run_schemas() -> dict[str, Schema]:
+    time, moment = {"type": "number"}, {"type": ["number", "null"]}
+    question = _object(kind={"enum": ["approval", "cut_off"]}, arguments={}, digest={"type": ["string", "null"]})
+    step = _object(key=_TEXT, skill=_TEXT, status=_TEXT, started=moment, ended=moment, by={"type": ["string", "null"]})
+    step["properties"] |= {"error": {"anyOf": [_ref("Error"), _NULL]}, "question": {"anyOf": [question, _NULL]}}
+    run = _object(
+        **dict.fromkeys(("id", "skill", "version", "caller"), _TEXT),
+        status={"enum": list(get_args(Status))},
+        created=time,
+        updated=time,
+        outcome={"anyOf": [_envelope("success", {}, _NULL), _ref("Failure"), _NULL]},
+        graph={"type": "array", "items": _object(id=_TEXT, skill=_TEXT, needs={"type": "array", "items": _TEXT})},
+        steps={"type": "array", "items": step},
+    )
+    run["properties"]["url"] = _TEXT
+    return {"Run": run} | {f"Run{body.__name__}": body.model_json_schema() for body in (Approval, Resumption, Pruning)}
+
+
 def _shared_schemas() -> dict[str, Schema]:
     error = _object(kind={"enum": list(ErrorKind)}, message=_TEXT, applied={"type": ["boolean", "null"]})
     error["properties"] |= {
         "retry_after": {"type": "number"},
+        "run": _TEXT | {"description": "The id of the run that the call left behind."},
         "approval": _object(token=_TEXT, arguments={"type": "object"}, expires_in={"type": "number"}),
     }
     texts = dict.fromkeys(("name", "version", "package", "description", "effect"), _TEXT)

@@ -1,6 +1,7 @@
 """What a request's query and headers say about its call."""
 
 import math
+import re
 from collections.abc import Collection
 from typing import Any
 from urllib.parse import parse_qsl
@@ -11,6 +12,7 @@ from starlette.types import Scope
 from agent_skills_server.body import BodyError
 
 _FLAGS = {"true": True, "1": True, "false": False, "0": False}
+_ASYNC = re.compile(rb"(?i)(^|,)\s*respond-async\s*($|[,;])")
 _HEADERS = {b"idempotency-key": "idempotency_key", b"traceparent": "traceparent", b"approval-token": "approval"}
 
 
@@ -28,13 +30,15 @@ def read_query(scope: Scope, known: Collection[str]) -> dict[str, str]:
 
 
 def read_options(scope: Scope) -> dict[str, Any]:
-    """Options for `Runtime.run`, with `approval` for a token and `events` if they are wanted. Raises `BodyError`."""
+    """Options for `Runtime.run`, and `approval`, `events` and `background` if they are given. Raises `BodyError`."""
     options: dict[str, Any] = {}
     for name, value in scope["headers"]:
         if name in _HEADERS:
             options[_HEADERS[name]] = value.decode("latin-1")
         elif name == b"accept" and b"text/event-stream" in value.lower():
             options["events"] = True
+        elif name == b"prefer" and _ASYNC.search(value):
+            options["background"] = True
     if len(key := options.get("idempotency_key", "")) > 1 and key[0] == key[-1] == '"':
         options["idempotency_key"] = key[1:-1]  # The IETF draft quotes it, and most clients do not.
     if scope["query_string"]:
@@ -44,6 +48,8 @@ def read_options(scope: Scope) -> dict[str, Any]:
         options["dry_run"] = flag
         if "timeout" in query:
             options["timeout"] = _seconds(query["timeout"])
+            if options.get("background") and not flag:
+                raise BodyError(400, "a background call takes no timeout. Leave it out, and cancel the run if need be.")
     return options
 
 

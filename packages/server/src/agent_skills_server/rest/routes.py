@@ -55,7 +55,7 @@ async def _describe(gateway: Gateway, request: Request) -> Response:
 
 
 async def _openapi(gateway: Gateway, request: Request) -> Response:
-    return JSONResponse(document(gateway.skills(request.scope["principal"])))
+    return JSONResponse(document(gateway.skills(request.scope["principal"]), runs=gateway.has_runs))
 
 
 async def _health(_: Request) -> Response:
