@@ -30,8 +30,9 @@ class Message(Input):
 
 
 class Job(Input):
-    model_config = ConfigDict(extra="ignore")
     name: str = ""
+    label: str = ""
+    filename: str = ""
     seconds: float = 0
 
 

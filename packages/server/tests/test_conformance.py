@@ -130,6 +130,8 @@ LEFT_OUT = {
 }
 # Checks of a covered scenario that do not apply: how their message starts.
 EXCUSED = {
+    # It dictates a bare greeting as the text, and a result's text is JSON.
+    "tasks-headers-tolerate-mcp-method-on-tools-call": "tool result content MUST be unaffected",
     # Prompts are not advertised.
     "sep-2549-prompts-list-caching-hints": "prompts/list returned JSON-RPC error -32601",
     # The code is right, but the suite wants it to name sampling, and the server only ever needs elicitation.
@@ -228,8 +230,9 @@ async def test_the_scenarios_of_the_tasks_extension_pass(skctl_serve, tmp_path):
     while server.client.get(url).json()["outcome"] is None:
         await asyncio.sleep(0.05)
     async with adding_token(server) as url:
-        for name in TASKS:
-            results |= await run_suite(url, tmp_path / name, "--scenario", name)
+        for batch in (TASKS[:4], TASKS[4:]):  # They mostly wait.
+            for found in await asyncio.gather(*(run_suite(url, tmp_path / name, "--scenario", name) for name in batch)):
+                results |= found
     assert list(results) == TASKS
     assert_passed(results)
 

@@ -156,7 +156,6 @@ def _shared_schemas() -> dict[str, Schema]:
     error = _object(kind={"enum": list(ErrorKind)}, message=_TEXT, applied={"type": ["boolean", "null"]})
     error["properties"] |= {
         "retry_after": {"type": "number"},
-        "run": _TEXT | {"description": "The id of the run that the call left behind."},
         "approval": _object(token=_TEXT, arguments={"type": "object"}, expires_in={"type": "number"}),
     }
     texts = dict.fromkeys(("name", "version", "package", "description", "effect"), _TEXT)
