@@ -137,3 +137,10 @@ def test_the_contract_follows_from_the_steps():
 def test_effect_and_durability(more, effect, durable):
     contract = spec_of(parse(HEAD + more), SKILLS)
     assert (contract.effect, contract.metadata["flow"]["durable"]) == (effect, durable)
+
+
+def test_an_input_that_refers_to_itself_is_checked_at_once():
+    loop = "{$ref: '#/$defs/a'}"
+    schema = f"{{properties: {{x: {loop}}}, required: [x], $defs: {{a: {{anyOf: [{', '.join([loop] * 9)}]}}}}}}"
+    flow = parse(f"name: f\ninput: {schema}\nsteps:\n" + mail("subject: '{{ $.input.x }}'"))
+    assert check(flow, SKILLS) == []

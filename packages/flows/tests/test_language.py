@@ -1,11 +1,11 @@
 import json
+import runpy
 from importlib.resources import files
 
 import pytest
 from agent_skills_core import SkillError
 from agent_skills_flows import drawing
 from agent_skills_flows.language import Condition, FlowError, load, parse
-from agent_skills_flows.language.document import editor_schema
 
 DATA = {"n": 0, "no": False, "nil": None, "text": "{{ $.input.n }}", "list": [[1, 2], [3]], "a b": "é"}
 
@@ -90,6 +90,7 @@ def test_text_is_not_ordered_against_a_number():
         ("input: {a: '{{ $ }}'}", "names no step"),
         ("input: {'{{ $.first }}': 1}", "key cannot"),
         ("input: {a: {$each: []}}", "whole $each"),
+        pytest.param("input: " + "{$give: 1, $each: " * 6 + "[]" + "}" * 6, "more than 5 deep", id="nested"),
         pytest.param("when: " + "(" * 2000, "longer than", id="long"),
     ],
 )
@@ -148,6 +149,7 @@ steps:
     assert "#34;#60;b#62;#34;" in chart
 
 
-def test_the_schema_for_editors_is_current():
+def test_the_schema_for_editors_is_current(capsys):
+    runpy.run_module("agent_skills_flows.language")
     shipped = json.loads(files("agent_skills_flows").joinpath("flow.schema.json").read_text())
-    assert shipped == editor_schema(), "Regenerate it: python -m agent_skills_flows.language.document"
+    assert shipped == json.loads(capsys.readouterr().out), "Regenerate it: python -m agent_skills_flows.language"

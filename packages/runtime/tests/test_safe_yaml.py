@@ -45,6 +45,8 @@ def test_aliases_merges_tags_and_lines():
         ("a: !!python/object/apply:os.getcwd []", 1, "tag"),
         ("a: &a [*a]", 1, "inside itself"),
         ("a: 1\n---\nb: 2", 3, "second document"),
+        ("```yaml\na: 1\n```", 1, "backticks"),
+        ("a:\xa01\nb: 2", 2, "no-break"),
         ("<<: 1", 1, "only mappings"),
         ("a: 1e999", 1, "too large"),
         pytest.param("[" * 90_000, 1, "nested", id="deep"),

@@ -187,6 +187,10 @@ def _explained(error: yaml.MarkedYAMLError, text: str) -> YamlError:
     at = min(mark.line if mark else 0, len(rows) - 1)
     if re.match(r"[ -]*\t", rows[at]):
         suggestion = "Indent with spaces, not tabs."
+    elif rows[at].startswith("```"):
+        suggestion = "Remove the lines of backticks around it."
+    elif any("\N{NO-BREAK SPACE}" in row for row in rows[max(at - 1, 0) : at + 1]):
+        suggestion = "Replace the no-break spaces here, or in the line above, with plain ones."
     elif "{{" in rows[at]:
         suggestion = _QUOTE_BRACES
     else:

@@ -67,7 +67,11 @@ def _fit_items(view: View, template: Items, target: Schema, label: str) -> None:
 
 
 def _fit_value(view: View, value: Any, target: Any, label: str, place: Place) -> None:
-    if target == {} or not (fault := SchemaCheck(target).fault(value)):
+    try:
+        fault = target != {} and SchemaCheck(target).fault(value)
+    except ValueError:  # A pattern that only the skill's own validator can read.
+        return
+    if not fault:
         return
     kinds = schemas.kinds(target)
     suggestion = f"It takes {described(target)}."

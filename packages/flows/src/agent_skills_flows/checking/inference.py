@@ -105,7 +105,8 @@ class View:
                 return Shape(array(items) if template.items else _typed([]))
             case Each():
                 source = self.shape(template.source)
-                given = self.having("item", element(source.schema)).shape(template.give).schema
+                # Inlining bounds a schema that each level of nesting could double.
+                given = schemas.inlined(self.having("item", element(source.schema)).shape(template.give).schema)
                 whole = _TEXT if template.join is not None else array(element(given) if template.flatten else given)
                 nullable = "null" in schemas.kinds(source.schema)
                 return source._replace(schema=union([whole, NULL]) if nullable else whole)

@@ -45,7 +45,10 @@ def inlined(root: Schema) -> Schema:
         own = _mapped(own, lambda inner: walk(inner, (*trail, "")))
         if not (ref := node.get("$ref")) or ref in trail or not ref.startswith("#/"):
             return own
-        return union(walk(target, (*trail, ref)) for target in branches({"$ref": ref}, root)) | own
+        target: Any = root
+        for key in ref.split("/")[1:]:
+            target = target.get(key.replace("~1", "/").replace("~0", "~")) if isinstance(target, dict) else None
+        return (walk(target, (*trail, ref)) or {}) | own
 
     result: Schema = walk(root, ())
     return result

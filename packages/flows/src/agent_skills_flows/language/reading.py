@@ -47,7 +47,7 @@ def parse(text: str, file: str = "<flow>") -> Flow:
     schema = _input_schema(keys.input or {}, findings)
     if findings.found:
         raise FlowError(findings.found)
-    about = keys.name, keys.description.strip(), keys.version
+    about = keys.name, (keys.description or "").strip(), keys.version
     return Flow(*about, schema, steps, output, keys.durable, tuple(keys.tags), file, text, lines)
 
 
@@ -87,7 +87,8 @@ def _input_schema(written: dict[str, Any], findings: Findings) -> dict[str, Any]
     try:
         SchemaCheck(schema)
     except ValueError as error:
-        findings.add(("input",), f"The input is not a valid JSON Schema: {error}.", example)
+        types = "The types are object, array, string, integer, number, boolean and null. " * ("type:" in str(error))
+        findings.add(("input",), f"The input is not a valid JSON Schema: {error}.", types + example)
         return schema
     if schema["type"] != "object" or (written and not written.keys() & {"type", "properties"}):
         findings.add(("input",), "The input is not the JSON Schema of an object.", example)

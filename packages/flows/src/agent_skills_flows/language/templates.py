@@ -14,6 +14,7 @@ from agent_skills_flows.language.references import ABSENT, ExpressionError, Plac
 __all__ = ["Choice", "Each", "Fields", "Items", "Literal", "Place", "Template", "Text", "compile_template"]
 
 Report = Callable[[Place, str, str], None]
+MAX_EACH = 5
 _QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
 _HOLE = re.compile(rf"""\{{\{{((?:{_QUOTED}|(?!\}}\}})[^"'])*+)(\}}\}})?""", re.DOTALL)
 _OPTION = re.compile(rf"""(?:{_QUOTED}|(?!\?\?).)++""", re.DOTALL)
@@ -156,7 +157,7 @@ def compile_template(value: Any, place: Place, report: Report, missing: Any = AB
         if isinstance(value, list):
             return Items(place, tuple(map(inner, range(len(value)))))
         if isinstance(value, dict) and value.keys() & {"$each", "$give"}:
-            _check_each(value)
+            _check_each(value, place)
             return Each(place, inner("$each"), inner("$give"), value.get("$join"), value.get("$flatten", False))
         if isinstance(value, dict):
             if any("{{" in key for key in value):
@@ -172,7 +173,9 @@ def compile_template(value: Any, place: Place, report: Report, missing: Any = AB
     return Literal(place, value)
 
 
-def _check_each(value: dict[str, Any]) -> None:
+def _check_each(value: dict[str, Any], place: Place) -> None:
+    if place.count("$each") + place.count("$give") >= MAX_EACH:
+        raise ExpressionError(f"$each is nested more than {MAX_EACH} deep.", "Do this work in a skill.")
     types = {"$each": (str, list, dict), "$give": object, "$join": str, "$flatten": bool}
     if not value.keys() >= {"$each", "$give"} or not all(isinstance(v, types.get(k, ())) for k, v in value.items()):  # type: ignore[arg-type]
         suggestion = "Give $each (a list), $give (a template) and, if needed, $join (text) or $flatten (true)."
