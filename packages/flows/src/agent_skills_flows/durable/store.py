@@ -15,7 +15,7 @@ from agent_skills_core import ErrorKind, SkillError
 from agent_skills_runtime import Outcome
 
 from agent_skills_flows.durable.database import PATIENCE, Database, Row
-from agent_skills_flows.run import Run, StepState
+from agent_skills_flows.run import Run, StepState, StepStatus
 
 OPEN = "status IN ('queued', 'running', 'waiting')"
 WHOLE_FLOW = "(flow)"
@@ -175,7 +175,8 @@ class Store:
 
 
 def _state(step: Row, run: Row) -> StepState:
-    detail, status = json.loads(step["detail"]), "running" if step["status"] == "new" else step["status"]
+    detail = json.loads(step["detail"])
+    status: StepStatus = "running" if step["status"] == "new" else step["status"]
     error = SkillError.from_json(detail["error"]) if "error" in detail else None
     if run["outcome"] and status in ("running", "waiting"):
         unknown = status == "running" or detail["question"]["kind"] == "cut_off"
