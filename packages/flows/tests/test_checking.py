@@ -1,3 +1,4 @@
+import json
 from typing import Any, Literal
 
 import pytest
@@ -144,3 +145,16 @@ def test_an_input_that_refers_to_itself_is_checked_at_once():
     schema = f"{{properties: {{x: {loop}}}, required: [x], $defs: {{a: {{anyOf: [{', '.join([loop] * 9)}]}}}}}}"
     flow = parse(f"name: f\ninput: {schema}\nsteps:\n" + mail("subject: '{{ $.input.x }}'"))
     assert check(flow, SKILLS) == []
+
+
+def test_all_of_has_the_fields_of_all_its_parts():
+    parts = [
+        {"properties": {"a": {"type": ["string", "null"], "enum": ["new", "old", None]}}, "required": ["a"]},
+        {"properties": {"a": {"type": "string", "enum": ["new"]}, "b": {"type": "integer"}}, "required": ["b"]},
+    ]
+    head = f"name: f\ninput: {json.dumps({'properties': {'x': {'allOf': parts}}, 'required': ['x']})}\nsteps:\n"
+    assert check(parse(head + mail("subject: '{{ $.input.x.a }} {{ $.input.x.b }}'")), SKILLS) == []
+    assert check(parse(head + mail("subject: a, tone: '{{ $.input.x.a }}'")), SKILLS) == []
+    skills = {"both": SkillSpec(name="both", effect=Effect.READ, input_schema={"allOf": parts}, output_schema={})}
+    (finding,) = check(parse("name: f\nsteps: [{id: m, skill: both, input: {a: new}}]"), skills)
+    assert 'needs "b"' in str(finding)

@@ -334,3 +334,24 @@ async def test_a_swap_that_breaks_a_flow_names_it(tmp_path):
         assert (await runtime.reload()).ok
         assert runtime.describe("count").version == "2.0.0"
         assert await runtime.call("tally", {}) == {"n": 1}
+
+
+@pytest.mark.parametrize("how", ["timeout", "cancel", "cancel while undoing"])
+async def test_a_flow_in_memory_undoes_when_it_is_cut_off(host, caplog, how):
+    last = {"n": -1} if how == "cancel while undoing" else {"n": 7, "pause": 60}
+    inner = text(
+        step("a", "put", {"n": 2}, undo=undo("a.n", pause=0.05)), step("b", "put", last, after=["a"]), name="inner"
+    )
+    runtime = host(inner, text(step("a", "put", undo=undo("a.n")), step("b", "inner", after=["a"])))
+    if how == "timeout":
+        await runtime.run("main", {}, dry_run=True)  # Loads what the first call would.
+        assert (await runtime.run("main", {}, timeout=1)).error.kind == "timeout"
+    else:
+        task = asyncio.create_task(runtime.call("main", {}))
+        while (("put", 7) if how == "cancel" else ("drop", 3)) not in LOG and not task.done():
+            await asyncio.sleep(0)
+        task.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await task
+    assert [n for name, n in LOG if name == "drop"] == [3, 1]
+    assert "Undone: a. In doubt: b." in caplog.text

@@ -153,3 +153,13 @@ def test_the_schema_for_editors_is_current(capsys):
     runpy.run_module("agent_skills_flows.language")
     shipped = json.loads(files("agent_skills_flows").joinpath("flow.schema.json").read_text())
     assert shipped == json.loads(capsys.readouterr().out), "Regenerate it: python -m agent_skills_flows.language"
+
+
+@pytest.mark.parametrize(("leaf", "limit"), [("a", "1,000 items"), ("a" * 999, "50,000 characters")])
+def test_nested_each_is_bounded(monkeypatch, leaf, limit):
+    monkeypatch.setattr("agent_skills_flows.language.templates.MAX_TURNS", 1000)
+    monkeypatch.setattr("agent_skills_flows.language.templates.MAX_GIVEN", 50_000)
+    template = {"$each": [0] * 40, "$give": leaf}
+    assert render(template) == [leaf] * 40
+    with pytest.raises(SkillError, match=limit):
+        render({"$each": [0] * 40, "$give": template})

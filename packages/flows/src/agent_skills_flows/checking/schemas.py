@@ -1,6 +1,7 @@
 """Small operations on JSON Schemas. But for `inlined`, each takes schemas that hold no `$ref`."""
 
 from collections.abc import Callable, Iterable
+from functools import reduce
 from typing import Any
 
 from agent_skills_core.repair import branches
@@ -30,6 +31,28 @@ def _mapped(node: Schema, change: Callable[[Any], Any]) -> Schema:
     return changed
 
 
+def _both(one: Any, other: Any) -> Any:
+    """One schema with the fields of both. Where their other rules differ, `other`'s stands."""
+    if one is False or other is False:
+        return False
+    merged = one | other
+    for key in one.keys() & other.keys():
+        first, second = one[key], other[key]
+        if key in _NAMED:
+            merged[key] = {name: _both(first.get(name, {}), second.get(name, {})) for name in first | second}
+        elif key == "required":
+            merged[key] = list(dict.fromkeys([*first, *second]))
+        elif key == "items":
+            merged[key] = _both(first, second)
+        elif key == "enum":
+            merged[key] = [value for value in first if value in second]
+        elif key == "type":
+            ours, theirs = ({kind} if isinstance(kind, str) else set(kind) for kind in (first, second))
+            shared = sorted(ours & theirs or (ours | theirs) & {"integer"} or theirs)
+            merged[key] = shared if shared[1:] else shared[0]
+    return merged
+
+
 def inlined(root: Schema) -> Schema:
     """A schema whose parts stand alone. It allows all that `root` does, and anything where `root` recurses."""
     left = _MAX_NODES
@@ -43,12 +66,13 @@ def inlined(root: Schema) -> Schema:
             return {}
         own = {key: value for key, value in node.items() if key not in _DROPPED and key != "$ref"}
         own = _mapped(own, lambda inner: walk(inner, (*trail, "")))
-        if not (ref := node.get("$ref")) or ref in trail or not ref.startswith("#/"):
+        own = reduce(_both, [*own.pop("allOf", ()), own])
+        if own is False or not (ref := node.get("$ref")) or ref in trail or not ref.startswith("#/"):
             return own
         target: Any = root
         for key in ref.split("/")[1:]:
             target = target.get(key.replace("~1", "/").replace("~0", "~")) if isinstance(target, dict) else None
-        return (walk(target, (*trail, ref)) or {}) | own
+        return _both(walk(target, (*trail, ref)) or {}, own)
 
     result: Schema = walk(root, ())
     return result

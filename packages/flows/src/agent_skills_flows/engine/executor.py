@@ -18,7 +18,7 @@ from agent_skills_runtime.host import LocalError
 from agent_skills_runtime.registry import Registry
 
 from agent_skills_flows.checking import check
-from agent_skills_flows.engine.interpreter import execute
+from agent_skills_flows.engine.interpreter import execute, execute_once
 from agent_skills_flows.engine.live import DrySteps, LiveSteps, is_durable, writes
 from agent_skills_flows.language import Flow
 
@@ -72,7 +72,7 @@ class _Handlers:
                 return await durable.run_flow(runtime, flow, call)
             arguments = as_arguments(call.arguments, lambda file: file_to_json(file, call))
             if call.mode == "run":
-                return await execute(flow, arguments, LiveSteps(runtime, call), partial(writes, runtime))
+                return await execute_once(flow, arguments, LiveSteps(runtime, call), partial(writes, runtime))
             dry = DrySteps(runtime, call, flow)
             await execute(flow, arguments, dry, lambda skill: False)
             return dry.report()

@@ -1,8 +1,10 @@
 """Takes a flow's steps in the order of their needs, as many at once as may run."""
 
 import asyncio
+import logging
 from collections import ChainMap, defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -12,6 +14,7 @@ from agent_skills_flows.engine.effects import Done, Effects
 from agent_skills_flows.engine.steps import WITHHELD, StepCall, Steps
 from agent_skills_flows.language import Flow, Scope, Step, Undo
 
+_log = logging.getLogger(__name__)
 _HALTED: Any = object()
 _NOTHING: Any = object()
 
@@ -22,6 +25,26 @@ async def execute(flow: Flow, arguments: Any, steps: Steps, writes: Callable[[st
     After a failure no call starts, those under way end, and what was done is undone. Then it raises `SkillError`.
     """
     return await _Interpreter(flow, arguments, steps, writes).run()
+
+
+async def execute_once(flow: Flow, arguments: Any, steps: Steps, writes: Callable[[str], bool]) -> Any:
+    """`execute` for a run that nothing will resume, and that therefore also undoes when it is cancelled."""
+    interpreter = _Interpreter(flow, arguments, steps, writes)
+    if not any(step.undo for step in flow.steps):
+        return await interpreter.run()
+    work = asyncio.create_task(interpreter.run(resumable=False))
+    try:
+        await asyncio.wait([work])
+    except asyncio.CancelledError:
+        if not interpreter.undoing:
+            work.cancel()
+        while not work.done():  # Each undo has a deadline of its own.
+            with suppress(asyncio.CancelledError):
+                await asyncio.wait([work])
+        if not work.cancelled() and (error := work.exception()):  # A cancelled caller gets no error to read.
+            _log.warning("flow %s: %s", flow.name, error)
+        raise
+    return work.result()
 
 
 class _Interpreter:
@@ -38,15 +61,19 @@ class _Interpreter:
         self._effects = Effects()
         self._withheld: set[str] = set()
         self._failure: tuple[str, SkillError] | None = None
-        self._stopping = False
+        self._stopping = self.undoing = False
         self._tasks = asyncio.TaskGroup()
 
-    async def run(self) -> Any:
+    async def run(self, resumable: bool = True) -> Any:
         try:
             async with self._tasks:
                 for at, step in enumerate(self._flow.steps):
                     if not step.needs:
                         self._tasks.create_task(self._follow(at))
+        except asyncio.CancelledError:
+            if resumable:
+                raise
+            self._fail("the run", SkillError(ErrorKind.TIMEOUT, "it was cancelled, or ran out of time"))
         except ExceptionGroup as group:
             error: Exception = group
             while isinstance(error, ExceptionGroup):
@@ -58,6 +85,7 @@ class _Interpreter:
             except SkillError as failure:
                 self._fail("output", failure)
         key, cause = self._failure or ("the run", SkillError(ErrorKind.CONFLICT, "it was already being undone"))
+        self.undoing = True
         raise await self._effects.unwind(key, cause, self._steps)
 
     async def _follow(self, at: int) -> None:
@@ -139,6 +167,10 @@ class _Interpreter:
             if self._stopping and not self._steps.began(key):
                 return _HALTED
             result = await self._steps.call(call)
+        except asyncio.CancelledError:
+            if writes:
+                self._effects.doubtful.append(key)
+            raise
         except SkillError as error:
             if writes and error.applied:
                 self._effects.done.append(Done(place, key, None))

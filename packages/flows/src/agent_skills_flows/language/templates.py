@@ -14,7 +14,7 @@ from agent_skills_flows.language.references import ABSENT, ExpressionError, Plac
 __all__ = ["Choice", "Each", "Fields", "Items", "Literal", "Place", "Template", "Text", "compile_template"]
 
 Report = Callable[[Place, str, str], None]
-MAX_EACH = 5
+MAX_EACH, MAX_TURNS, MAX_GIVEN = 5, 250_000, 100_000_000
 _QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
 _HOLE = re.compile(rf"""\{{\{{((?:{_QUOTED}|(?!\}}\}})[^"'])*+)(\}}\}})?""", re.DOTALL)
 _OPTION = re.compile(rf"""(?:{_QUOTED}|(?!\?\?).)++""", re.DOTALL)
@@ -134,9 +134,15 @@ class Each(Template):
         items = self.source.find(scope)
         if items is ABSENT or items is None:
             return items
-        given = [self.give.render(ChainMap({"item": item}, scope)) for item in _listed(items)]  # type: ignore[arg-type]
+        budget = scope.get("$budget") or _Budget()
+        budget.spend(len(_listed(items)), len(items) * len(self.join or ""))
+        inner, given = ChainMap({"$budget": budget}, scope), []  # type: ignore[arg-type]
+        for item in items:
+            inner["item"] = item
+            given.append(self.give.render(inner))
+            budget.spend(0, len(_written(given[-1])))
         if self.flatten:
-            given = [inner for item in given for inner in _listed(item)]
+            given = [part for item in given for part in _listed(item)]
         return given if self.join is None else self.join.join(map(_written, given))
 
     def parts(self) -> tuple[Template, ...]:
@@ -145,6 +151,18 @@ class Each(Template):
     def references(self) -> Iterator[Reference]:
         yield from self.source.references()
         yield from (reference for reference in self.give.references() if reference.name != "item")
+
+
+class _Budget:
+    """Shared by an `$each` and those in its `$give`, whose sizes multiply."""
+
+    turns = size = 0
+
+    def spend(self, turns: int, size: int) -> None:
+        self.turns, self.size = self.turns + turns, self.size + size
+        if self.turns > MAX_TURNS or self.size > MAX_GIVEN:
+            limit = f"{MAX_TURNS:,} items" if self.turns > MAX_TURNS else f"{MAX_GIVEN:,} characters"
+            raise SkillError(ErrorKind.INVALID_INPUT, f"$each would give more than {limit}.", applied=False)
 
 
 def compile_template(value: Any, place: Place, report: Report, missing: Any = ABSENT) -> Template:
