@@ -5,8 +5,8 @@ import pytest
 from agent_skills_core import Effect, Input, Output
 from agent_skills_core.spec import SkillSpec
 from agent_skills_flows.checking import check
-from agent_skills_flows.contract import spec_of
-from agent_skills_flows.language import parse
+from agent_skills_flows.contract import difference, spec_of
+from agent_skills_flows.language import FlowError, parse
 from pydantic import Field
 
 
@@ -158,3 +158,13 @@ def test_all_of_has_the_fields_of_all_its_parts():
     skills = {"both": SkillSpec(name="both", effect=Effect.READ, input_schema={"allOf": parts}, output_schema={})}
     (finding,) = check(parse("name: f\nsteps: [{id: m, skill: both, input: {a: new}}]"), skills)
     assert 'needs "b"' in str(finding)
+
+
+def test_contracts_are_compared():
+    old, new = (spec_of(parse(HEAD + more), SKILLS) for more in ("", "output: {a: 1}"))
+    assert (difference(old, new).bump, difference(new, old).bump) == ("minor", "major")
+
+
+def test_an_input_field_that_no_caller_could_give_is_refused():
+    with pytest.raises(FlowError, match="only in allOf"):
+        parse("name: f\ninput: {type: object, allOf: [{properties: {a: {}}}]}\nsteps: [{id: a, skill: fetch}]")

@@ -1,3 +1,5 @@
+import subprocess
+
 SKILLS = """
 from pathlib import Path
 from agent_skills_core import Effect, Input, Output, skill
@@ -48,3 +50,14 @@ def test_run_previews_asks_and_never_repeats(skctl, terminal):
         assert process.communicate()[0] == b"size: 2\n"
     assert skctl.json(*argv, "--yes")["data"] == {"size": 2}
     assert (skctl.folder / "log").read_text() == "hi"
+
+
+def test_diff_gives_the_least_bump(skctl):
+    set_up(skctl)
+    for name, output in {"old": "{a: 1}", "new": "{b: 1}", "bad": "{a: '{{ $.s.nope }}'}"}.items():
+        steps = "[{id: s, skill: jot, input: {text: hi}}]"
+        (skctl.folder / f"{name}.yaml").write_text(f"name: f\nsteps: {steps}\noutput: {output}")
+    assert skctl.json("flow", "diff", "old.yaml", "new.yaml")["bump"] == "major"
+    with skctl.started("flow", "diff", "old.yaml", "bad.yaml", stderr=subprocess.PIPE) as process:
+        assert "nope" in str(process.communicate()[1])
+    assert process.returncode == 1

@@ -1,6 +1,8 @@
 """A flow as a skill: its contract and effect follow from its steps."""
 
+from agent_skills_compat import ManifestDiff, compare_manifests
 from agent_skills_core import Effect
+from agent_skills_core.manifest import Manifest
 from agent_skills_core.spec import Retry, SkillSpec
 
 from agent_skills_flows.checking.inference import Inference, Skills
@@ -29,3 +31,8 @@ def spec_of(flow: Flow, skills: Skills) -> SkillSpec:
         output_schema=inference.view.shape(flow.output).schema or {"type": "object"},
         metadata={"flow": {"steps": graph, "durable": durable}},
     )
+
+
+def difference(old: SkillSpec, new: SkillSpec) -> ManifestDiff:
+    """What changed for the callers of a flow."""
+    return compare_manifests(*(Manifest(format=1, skills=(spec,)).to_json() for spec in (old, new)))

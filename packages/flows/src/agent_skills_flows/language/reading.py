@@ -92,6 +92,10 @@ def _input_schema(written: dict[str, Any], findings: Findings) -> dict[str, Any]
         return schema
     if schema["type"] != "object" or (written and not written.keys() & {"type", "properties"}):
         findings.add(("input",), "The input is not the JSON Schema of an object.", example)
+    for key in ("allOf", "anyOf", "oneOf") if schema["additionalProperties"] is False else ():
+        names = {name for part in schema.get(key, ()) if isinstance(part, dict) for name in part.get("properties", ())}
+        for name in sorted(names - schema["properties"].keys()):
+            findings.add(("input", key), f'"{name}" is only in {key}, so it would be refused.', "Add it to properties.")
     for name in schema.get("required", ()):
         if name not in schema["properties"] and schema["additionalProperties"] is False:
             message = f'"{name}" is required, but is not among the properties.'

@@ -12,6 +12,7 @@ from skctl.options import Parser, suggest
 COMMANDS = {
     "check": ("flow_files", "Check a flow, or a folder of them, without running anything."),
     "graph": ("flow_files", "Draw a flow."),
+    "diff": ("flow_files", "Compare the contracts of two versions of a flow."),
     "run": ("flow_run", "Run a flow, or go on with a run that stopped."),
     "runs": ("flow_runs", "List durable runs and background calls, the newest first."),
     "show": ("flow_runs", "Show a run: its steps, what it waits for, and its result."),

@@ -1,8 +1,11 @@
-"""`skctl flow check` and `skctl flow graph`."""
+"""`skctl flow check`, `diff` and `graph`."""
 
+from argparse import Namespace
 from pathlib import Path
 
 from agent_skills_flows import drawing
+from agent_skills_flows.catalog import Catalog
+from agent_skills_flows.contract import difference
 from agent_skills_flows.files import survey, without_flows
 from agent_skills_flows.language import Flow, FlowError, load
 from agent_skills_runtime.config import Config
@@ -21,16 +24,20 @@ def read_flow(file: Path) -> Flow:
         raise CommandError(str(error)) from None
 
 
+def _surveys(options: Namespace, console: Console, *paths: Path) -> list[Catalog]:
+    runtime = open_runtime(options, console, adjust=without_flows)
+    try:
+        return [survey(path, runtime, Config.load(options.config)) for path in paths]
+    finally:
+        complete(runtime.aclose())
+
+
 def check(parser: Parser, argv: list[str], console: Console) -> int:
     """Print each finding. Warnings alone are no failure."""
     parser.add_argument("path", type=Path, metavar="FILE", help="A flow's YAML file, or a folder of them.")
     parser.add_json("the findings")
     options = parser.read(argv)
-    runtime = open_runtime(options, console, adjust=without_flows)
-    try:
-        catalog = survey(options.path, runtime, Config.load(options.config))
-    finally:
-        complete(runtime.aclose())
+    (catalog,) = _surveys(options, console, options.path)
     if not catalog.flows and not catalog.findings:
         raise CommandError(f"{options.path} holds no .yaml or .yml file")
     if options.json:
@@ -40,6 +47,24 @@ def check(parser: Parser, argv: list[str], console: Console) -> int:
         passed = (f"{name}: ok ({spec.effect.value})" for name, spec in catalog.specs.items())
         console.print("\n".join([*map(str, catalog.findings), *passed]))
     return Exit.BAD_INPUT if catalog.errors else Exit.SUCCESS
+
+
+def diff(parser: Parser, argv: list[str], console: Console) -> int:
+    """Print the least version bump, and the changes behind it."""
+    parser.add_argument("old", type=Path, metavar="OLD", help="The flow's YAML file as it was.")
+    parser.add_argument("new", type=Path, metavar="NEW", help="The file as it is now.")
+    parser.add_json("the least bump and the changes")
+    options = parser.read(argv)
+    old, new = read_flow(options.old), read_flow(options.new)
+    before, after = _surveys(options, console, options.old, options.new)
+    if errors := before.errors + after.errors:
+        raise CommandError("\n".join(map(str, errors)))
+    changed = difference(before.specs[old.name], after.specs[new.name])
+    if options.json:
+        console.json({"bump": changed.bump, "undecidable": len(changed.undecidable), "guide": changed.guide()})
+    else:
+        console.print(f"Least bump: {changed.bump}\n\n{changed.guide()}".strip())
+    return Exit.SUCCESS
 
 
 def graph(parser: Parser, argv: list[str], console: Console) -> int:
