@@ -11,7 +11,7 @@ from agent_skills_runtime import Runtime
 from agent_skills_runtime.package import Grants
 from agent_skills_runtime.runtime import DRAIN_TIMEOUT
 
-from agent_skills_flows.durable.answers import chooser, stand_in
+from agent_skills_flows.durable.answers import check_stand_in, chooser, stand_in
 from agent_skills_flows.durable.database import Database
 from agent_skills_flows.durable.driver import Driver
 from agent_skills_flows.durable.life import TICK
@@ -54,7 +54,7 @@ class Runs:
         caller: str = "",
         may_call: Grants | None = None,
     ) -> Run:
-        """Queue a call of any skill, once its arguments are checked. An id that is in use gives that run."""
+        """Check and queue a call, which runs after `start`, `wait` or in a worker. An id in use gives that run."""
         info = self._runtime.describe(skill, may_call)
         call = Call(pin(info), arguments, self._runtime.files)
         call.caller, call.may_call, call.idempotency_key = caller, may_call, run_id
@@ -126,6 +126,12 @@ class Runs:
         """Make a write that was cut off again, or skip it and let `output` stand for its result."""
         row = await self._store.find(run_id, caller)
         answer = {"action": action, "by": by, "output": stand_in(action, output)}
+        if output is not None:
+            steps = (await self._store.view(row)).steps
+            cut_off = {each.key: each.skill for each in steps if each.question and each.question["kind"] == "cut_off"}
+            if len(meant := [key for key in cut_off if step in (None, key)]) == 1:
+                plan = await self._store.plan(row["uid"])
+                check_stand_in(self._runtime, cut_off[meant[0]], plan["allowed"], answer["output"])
         await self._runtime.files.hold_all(answer["output"], row["caller"], row["uid"])
         await self._store.answer(row, chooser(run_id, "cut_off", step, None), answer)
         return await self.get(run_id, row["caller"])

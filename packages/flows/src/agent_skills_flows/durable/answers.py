@@ -4,8 +4,11 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from agent_skills_core import ErrorKind
+from agent_skills_core import ErrorKind, SkillError
+from agent_skills_runtime import Runtime
+from agent_skills_runtime.executors.schema_check import SchemaCheck
 
+from agent_skills_flows.durable.plan import pin
 from agent_skills_flows.durable.store import refusal
 
 _WAITS = {"approval": "waits for approval", "cut_off": "was cut off"}
@@ -39,3 +42,13 @@ def stand_in(action: str, output: Any) -> Any:
         return json.loads(json.dumps({} if output is None else output, allow_nan=False))
     except (TypeError, ValueError) as error:
         raise refusal(ErrorKind.INVALID_INPUT, f"the output is not JSON: {error}") from None
+
+
+def check_stand_in(runtime: Runtime, skill: str, allowed: list[str], output: Any) -> None:
+    """Refuse fields that the run's version of the skill could not have returned. Any may be left out."""
+    try:
+        schema = runtime.describe(skill, lambda info: pin(info) in allowed).spec.output_schema
+    except SkillError:  # The skill is gone, and a person may still say skip.
+        return
+    if fault := SchemaCheck({**schema, "required": []}).fault(output):
+        raise refusal(ErrorKind.INVALID_INPUT, f"the output does not fit {skill}: {fault}")

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from agent_skills_core import ErrorKind, SkillError
+from agent_skills_runtime.state.postgres import reason_of
 
 T = TypeVar("T")
 Row = dict[str, Any]
@@ -101,8 +102,8 @@ class Database:
                     raise
                 passing = isinstance(error, self._lost) and self.connections and not self.give_up
                 if not passing or time.monotonic() >= limit:
-                    reason = str(error).partition("\n")[0]
-                    raise StorageError(ErrorKind.UNAVAILABLE, f"the database of runs failed: {reason}") from error
+                    reason = reason_of(error, self.url)
+                    raise StorageError(ErrorKind.UNAVAILABLE, f"the database of runs failed: {reason}") from None
             await asyncio.sleep(0.1)
 
     def _connected(self, work: Callable[[], T]) -> T:

@@ -63,7 +63,12 @@ async def open_run(runtime: Runtime, store: Store, call: Call, needs: list[str],
     plan = plan | {"arguments": await storable(call), "allowed": [*map(pin, runtime.skills(call.may_call))]}
     plan |= {"traceparent": call.traceparent, "labels": call.labels and dict(call.labels)}
     await runtime.files.hold_all(plan["arguments"], call.caller, uid)
-    run = await store.add(columns, plan)
+    try:
+        run = await store.add(columns, plan)
+    except SkillError as error:
+        if error.applied is False:
+            await runtime.files.release(uid)
+        raise
     if run["uid"] != uid:
         await runtime.files.release(uid)
         if (run["skill"], run["digest"]) != (info.name, digest):

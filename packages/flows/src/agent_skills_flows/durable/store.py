@@ -18,6 +18,8 @@ from agent_skills_flows.durable.database import PATIENCE, Database, Row
 from agent_skills_flows.run import Run, StepState, StepStatus
 
 OPEN = "status IN ('queued', 'running', 'waiting')"
+MOST_QUEUED = 10_000
+"""Of one caller's runs."""
 WHOLE_FLOW = "(flow)"
 """The key of a queued flow's own call, which shows only while the flow as a whole waits for approval."""
 _QUEUED = "status = 'queued', ticket = ?, dispatched = NULL, owner = NULL, lease = NULL, updated = ?"
@@ -40,17 +42,25 @@ class Store:
         self.db = database
 
     async def add(self, run: Row, plan: dict[str, Any]) -> Row:
-        """The run with this caller and id: `run`, unless there was one."""
+        """The run with this caller and id: `run`, unless there was one. Raises `SkillError` if the queue is full."""
         now, text = time.time(), json.dumps(plan)
         run = run | {"created": now, "updated": now}
 
         def work() -> Row:
             insert = f"INSERT INTO skill_runs ({', '.join(run)}) VALUES ({', '.join('?' * len(run))})"
             if self.db.sql(f"{insert} ON CONFLICT DO NOTHING RETURNING uid", *run.values()):
+                if "flow" not in plan:  # A flow that is called directly does not stay in the queue.
+                    self._check_room(run["caller"])
                 self.db.sql("INSERT INTO skill_run_plans VALUES (?, ?)", run["uid"], text)
             return self.db.sql("SELECT * FROM skill_runs WHERE id = ? AND caller = ?", run["id"], run["caller"])[0]
 
         return await self.db.transact(work)
+
+    def _check_room(self, caller: str) -> None:
+        count = "SELECT COUNT(*) AS queued FROM skill_runs WHERE status = 'queued' AND caller = ?"
+        if self.db.sql(count, caller)[0]["queued"] > MOST_QUEUED:
+            message = f"you have {MOST_QUEUED} runs queued, which is the limit. Wait for a worker, or cancel some."
+            raise refusal(ErrorKind.RATE_LIMITED, message)
 
     async def row(self, uid: str, patience: float = PATIENCE) -> Row:
         """The run as it is now. Raises `SkillError` if it was pruned."""

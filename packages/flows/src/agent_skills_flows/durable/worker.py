@@ -7,6 +7,7 @@ from contextlib import suppress
 from contextvars import Context
 
 from agent_skills_runtime.config import SkillConfig
+from agent_skills_runtime.state.postgres import reason_of
 
 from agent_skills_flows.durable.driver import Driver
 from agent_skills_flows.durable.plan import missing, pin
@@ -47,7 +48,7 @@ class Worker:
                 await self._dispatch()
                 said = ""
             except Exception as error:  # A worker outlives any trouble with the database.
-                if said != (said := str(error).partition("\n")[0]) and not self._driver.closed:
+                if said != (said := reason_of(error, self._db.url)) and not self._driver.closed:
                     _logger.warning("runs cannot be taken for now: %s", said)
                 pause = _PATROL
             with suppress(TimeoutError):

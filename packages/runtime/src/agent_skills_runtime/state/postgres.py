@@ -83,11 +83,8 @@ class Postgres(Database):
     def _translate(self, error: Exception) -> StoreError:
         import psycopg
 
-        reason = str(error)
-        for password in filter(None, chain(*_PASSWORDS.findall(self._url))):
-            reason = reason.replace(password, "***").replace(unquote(password), "***")
         lost = isinstance(error, psycopg.Error) and (self._db is None or self._db.closed)
-        return (Disconnected if lost else StoreError)("the state database failed: " + reason.partition("\n")[0])
+        return (Disconnected if lost else StoreError)(f"the state database failed: {reason_of(error, self._url)}")
 
     def _beat(self) -> None:
         while not self._closing.wait(HEARTBEAT):
@@ -97,6 +94,14 @@ class Postgres(Database):
     def _ping(self) -> None:
         if not self._closing.is_set():
             self._connected(lambda: self.sql("SELECT 1"))
+
+
+def reason_of(error: Exception, url: str | None) -> str:
+    """The first line of a driver's error, without the password in `url`."""
+    reason = str(error)
+    for password in filter(None, chain(*_PASSWORDS.findall(url or ""))):
+        reason = reason.replace(password, "***").replace(unquote(password), "***")
+    return reason.partition("\n")[0]
 
 
 def _number(lock: str) -> int:
