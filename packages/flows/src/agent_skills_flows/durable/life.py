@@ -41,7 +41,6 @@ class Life:
         self._failed: set[str] = set()
         self._questions: dict[str, asyncio.Future[Record]] = {}
         self._stopping = False
-        self._calls = 0
 
     def stop(self) -> None:
         """Start no more steps, give writes a few seconds to end, and hand the run back."""
@@ -139,8 +138,7 @@ class Life:
     def report(self, key: str) -> None:
         """Tell the caller, if one is listening, that a step starts."""
         if self._on_progress:
-            self._on_progress(Progress(self._calls, None, f"calls begun, now {key}"))
-        self._calls += 1
+            self._on_progress(Progress(len(self.journal.records), None, f"calls begun, now {key}"))
 
     async def _work(self) -> Outcome | None:
         run, data, error = self._run, None, None
