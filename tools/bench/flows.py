@@ -37,9 +37,9 @@ class State(TypedDict):
     results: Annotated[list[int], operator.add]
 
 
-def write_flows(folder: Path) -> None:
+def write_flows(folder: Path, skill: str = "add_one", durable: bool = False) -> None:
     def step(name: str, source: str, **more: Any) -> dict[str, Any]:
-        return {"id": name, "skill": "add_one", "input": {"n": f"{{{{ $.{source} }}}}"}, **more}
+        return {"id": name, "skill": skill, "input": {"n": f"{{{{ $.{source} }}}}"}, **more}
 
     ids = [f"s{i}" for i in range(WIDTH)]
     flows = {
@@ -51,10 +51,10 @@ def write_flows(folder: Path) -> None:
     schema = {"type": "object", "properties": fields, "required": list(fields)}
     for name, (steps, result) in flows.items():
         flow = {"name": name, "description": "Add.", "input": schema, "steps": steps, "output": {"result": result}}
-        (folder / f"{name}.yaml").write_text(json.dumps(flow))
+        (folder / f"{name}.yaml").write_text(json.dumps(flow | {"durable": durable}))
 
 
-def graphs() -> tuple[Any, Any]:
+def graphs(checkpointer: Any = None) -> tuple[Any, Any]:
     async def link(state: State) -> dict[str, Any]:
         return {"n": state["n"] + 1}
 
@@ -69,7 +69,7 @@ def graphs() -> tuple[Any, Any]:
         chain.add_edge(before, after)
     for name in names:
         fan.add_node(name, branch).add_edge(START, name).add_edge(name, END)
-    return chain.compile(), fan.compile()
+    return chain.compile(checkpointer), fan.compile(checkpointer)
 
 
 async def main(folder: Path) -> None:
