@@ -85,3 +85,13 @@ async def test_a_state_folder_that_is_a_file_is_diagnosed(tmp_path):
 async def test_a_skill_that_is_left_out_is_not_called_missing(tmp_path):
     async with Runtime([ping], config={"state": str(tmp_path), "enable": []}) as runtime:
         assert "`enable` in skills.toml leaves it out" in str((await runtime.run("ping", {})).error)
+
+
+def test_given_skills_never_hide_a_configured_package_of_their_modules_name(tmp_path):
+    @skill(effect=Effect.READ)
+    async def nothing(_: Input) -> Output:
+        """Do nothing."""
+        return Output()
+
+    with pytest.raises(ConfigError, match="name of the module of nothing"):
+        Runtime([nothing], config={"state": str(tmp_path), "package": {"test_config_faults": {"command": "tool"}}})

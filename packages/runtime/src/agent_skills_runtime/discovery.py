@@ -125,6 +125,8 @@ class Discovery:
 
     def _given(self, name: str, skills: list[Skill[Any, Any]], point: Installed | None) -> Package:
         lookup, manifest = self._lookup(name), Manifest.of(skills)
+        if lookup.section.kind not in (None, "path", "install"):
+            raise ConfigError(f"[package.{name}] has the name of the module of {skills[0].name}. Rename one of them.")
         executor: ExecutorFactory
         if lookup.isolation == "none":
             by_name = {skill.name: skill for skill in skills}
