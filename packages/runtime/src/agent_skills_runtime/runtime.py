@@ -28,6 +28,7 @@ from agent_skills_runtime.outcome import Outcome
 from agent_skills_runtime.package import Grants, Package, Problem, SkillInfo, drained
 from agent_skills_runtime.pipeline import compose
 from agent_skills_runtime.report import ReloadReport
+from agent_skills_runtime.search import Match
 from agent_skills_runtime.stages.attempt import Inspection, attempt, inspector
 from agent_skills_runtime.stamps import HostSettings
 from agent_skills_runtime.state.files import Files
@@ -200,6 +201,13 @@ class Runtime:
     def describe(self, name: str, may_call: Grants | None = None) -> SkillInfo:
         """One skill, by `name` or `name@major`. Raises `SkillError` if there is none."""
         return self._swapper.registry.resolve(name, may_call).info
+
+    async def search(self, query: str, limit: int = 5, may_call: Grants | None = None) -> list[Match]:
+        """The skills that fit a request, best first, or none. Raises `SkillError`."""
+        words = set(query.lower().split())
+        said = [(set(f"{i.name.replace('_', ' ')} {i.spec.description}".lower().split()), i) for i in self.skills(may_call)]
+        found = [Match(i.name, len(words & text) / len(words), i) for text, i in said if words & text]
+        return sorted(found, key=lambda match: -match.score)[:limit]
 
     @property
     def packages(self) -> list[Package]:
