@@ -14,6 +14,8 @@ COMMANDS = {
     "show": "Describe a skill: its input, output, settings and examples.",
     "run": "Call a skill.",
     "flow": "Check, draw and run flows of skills, and manage their runs.",
+    "plan": "Draft a flow from a request in words. Nothing runs.",
+    "export": "Write tool definitions for a model provider, or SKILL.md folders for a coding agent.",
     "serve": "Serve the skills over REST and MCP.",
     "mcp": "Serve the skills to one MCP client, on stdin and stdout.",
     "worker": "Take queued calls and durable runs, and serve nothing.",
