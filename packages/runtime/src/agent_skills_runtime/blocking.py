@@ -15,6 +15,7 @@ from agent_skills_runtime.outcome import Outcome
 from agent_skills_runtime.package import Problem, SkillInfo
 from agent_skills_runtime.report import ReloadReport
 from agent_skills_runtime.runtime import AnySkill, CallOptions, HostOptions, Runtime
+from agent_skills_runtime.search import Match
 from agent_skills_runtime.stats import SkillStats
 from agent_skills_runtime.swap import Listener, Veto
 from agent_skills_runtime.watch import Watcher
@@ -95,6 +96,10 @@ class BlockingRuntime:
     def describe(self, name: str) -> SkillInfo:
         """See `Runtime.describe`."""
         return self._runtime.describe(name)
+
+    def search(self, query: str, limit: int = 5) -> list[Match]:
+        """See `Runtime.search`."""
+        return self.wait(self._runtime.search(query, limit))
 
     def toolset(self, **options: "Unpack[ToolsetOptions]") -> "BlockingToolset":
         """See `Runtime.toolset`."""

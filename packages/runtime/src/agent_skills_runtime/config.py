@@ -212,6 +212,20 @@ class TelemetryConfig(Section):
     labels: dict[Annotated[str, AfterValidator(_check_label)], str] = Field(default={}, max_length=16)
 
 
+class SearchConfig(Section):
+    """`[search]`: a sentence model to rank with, by its name on the model hub or from a folder."""
+
+    model: str | None = Field(default=None, min_length=1)
+    folder: LocalPath | None = None
+    weights: str = "onnx/model_quantized.onnx"
+
+    @model_validator(mode="after")
+    def _check_source(self) -> Self:
+        if self.model and self.folder:
+            raise ValueError("keep only one of model and folder")
+        return self
+
+
 class Config(Section):
     """The whole file. Build one with `load` or `parse`."""
 
@@ -225,6 +239,7 @@ class Config(Section):
     index: str | None = Field(default=None, repr=False)
     package: dict[str, Annotated[PackageConfig, BeforeValidator(_as_its_kind)]] = {}
     skill: dict[str, SkillConfig] = {}
+    search: SearchConfig = Field(default_factory=SearchConfig.model_construct)
     telemetry: TelemetryConfig = Field(default_factory=TelemetryConfig.model_construct)
     server: dict[str, Any] = Field(default={}, repr=False)
     """Checked by the server, when there is one."""
@@ -280,6 +295,8 @@ def _fault(fault: ErrorDetails) -> str:
         return fault["msg"].removeprefix("Value error, ")
     *tables, key = map(str, fault["loc"])
     sections: dict[str, type[Section]] = {"package": PackageConfig, "skill": SkillConfig}
+    if tables == ["search"]:
+        return f"unknown key{did_you_mean(key, SearchConfig.model_fields)}"
     if tables == ["telemetry"]:
         return f"unknown key{did_you_mean(key, TelemetryConfig.model_fields)}"
     known = [*(sections[tables[0]] if tables else Config).model_fields]

@@ -28,7 +28,7 @@ from agent_skills_runtime.outcome import Outcome
 from agent_skills_runtime.package import Grants, Package, Problem, SkillInfo, drained
 from agent_skills_runtime.pipeline import compose
 from agent_skills_runtime.report import ReloadReport
-from agent_skills_runtime.search import Match
+from agent_skills_runtime.search import Match, Searcher
 from agent_skills_runtime.stages.attempt import Inspection, attempt, inspector
 from agent_skills_runtime.stamps import HostSettings
 from agent_skills_runtime.state.files import Files
@@ -105,6 +105,7 @@ class Runtime:
         settings, given = options.get("settings", {}), None if skills is None else list(skills)
         self._swapper = Swapper(config, partial(_discover, self._services, settings, given), settings, database)
         self._host.telemetry = self._telemetry = Telemetry(config.telemetry)
+        self._searcher = Searcher()
         self._watchers: list[Watcher] = []
         self._closers: list[Callable[[], Awaitable[None]]] = []
         for problem in self.problems:
@@ -204,10 +205,7 @@ class Runtime:
 
     async def search(self, query: str, limit: int = 5, may_call: Grants | None = None) -> list[Match]:
         """The skills that fit a request, best first, or none. Raises `SkillError`."""
-        words = set(query.lower().split())
-        said = [(set(f"{i.name.replace('_', ' ')} {i.spec.description}".lower().split()), i) for i in self.skills(may_call)]
-        found = [Match(i.name, len(words & text) / len(words), i) for text, i in said if words & text]
-        return sorted(found, key=lambda match: -match.score)[:limit]
+        return await self._searcher.search(self._swapper.registry, query, limit, may_call)
 
     @property
     def packages(self) -> list[Package]:

@@ -1,15 +1,6 @@
 """Finds skills by what a request says."""
 
-from dataclasses import dataclass
+from agent_skills_runtime.search.match import Match
+from agent_skills_runtime.search.searcher import Searcher
 
-from agent_skills_runtime.package import SkillInfo
-
-
-@dataclass(frozen=True, slots=True)
-class Match:
-    """A skill that fits a request."""
-
-    name: str
-    score: float
-    """From 0 to 1. Higher is better."""
-    info: SkillInfo
+__all__ = ["Match", "Searcher"]

@@ -1,0 +1,61 @@
+"""Meaning as vectors: WordLlama's token vectors, joined by a sentence model's if the host names one."""
+
+from functools import cache
+from importlib.metadata import distribution
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors.numpy import load_file
+from tokenizers import CompiledTokenizer, Tokenizer
+
+from agent_skills_runtime.config import SearchConfig
+from agent_skills_runtime.search.text import Text
+
+Vector = NDArray[np.float32]
+SENTENCE_SHARE = 0.6
+LETTERS_A_TOKEN = 2.6
+"""Random letters fall into shorter tokens than this, and most words into longer ones."""
+
+
+def unit(vector: Vector) -> Vector:
+    """`vector` at length 1, unless it is all zeros."""
+    return vector / np.float32(np.linalg.norm(vector) or 1)
+
+
+@cache
+def _wordllama() -> tuple[CompiledTokenizer, NDArray[np.float16]]:
+    # Importing the package would configure the root logger, and its loader may go to the network.
+    locate = distribution("wordllama").locate_file
+    tokenizer = Tokenizer.from_file(str(locate("wordllama/tokenizers/l2_supercat_tokenizer_config.json")))
+    weights = load_file(str(locate("wordllama/weights/l2_supercat_256.safetensors")))
+    return tokenizer.compile(), weights["embedding.weight"]
+
+
+class Embedder:
+    """Gives texts vectors whose dot product is their likeness."""
+
+    def __init__(self, config: SearchConfig) -> None:
+        self.config = config
+        self._tokenizer, self._weights = _wordllama()
+        self.model = None
+        if config.model or config.folder:
+            from agent_skills_runtime.search.model import SentenceModel
+
+            self.model = SentenceModel(config)
+
+    def embed(self, text: Text) -> Vector:
+        """The vector of `text`."""
+        vector = unit(self._weights[self._tokens(" ".join(text.words))].sum(axis=0, dtype=np.float32))
+        if self.model is None:
+            return vector
+        parts = [vector * (1 - SENTENCE_SHARE) ** 0.5, unit(self.model.embed(text)) * SENTENCE_SHARE**0.5]
+        return np.concatenate(parts, dtype=np.float32)
+
+    def understands(self, text: Text) -> bool:
+        """Whether the vector of `text` means anything. That of random letters is close to some skill by chance."""
+        if text.pairs and self.model:
+            return True
+        return any(len(word) >= LETTERS_A_TOKEN * len(self._tokens(word)) for word in text.words)
+
+    def _tokens(self, text: str) -> list[int]:
+        return list(self._tokenizer.encode(text, add_special_tokens=False).ids) if text else []
