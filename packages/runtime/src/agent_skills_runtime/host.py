@@ -13,6 +13,8 @@ from agent_skills_runtime.telemetry.switch import Telemetry
 from agent_skills_runtime.watchdog import Watchdog
 
 TRANSIENT = frozenset({ErrorKind.RATE_LIMITED, ErrorKind.UNAVAILABLE, ErrorKind.TIMEOUT, ErrorKind.CRASHED})
+OUTAGES = TRANSIENT | {ErrorKind.CIRCUIT_OPEN, ErrorKind.UPSTREAM_AUTH, ErrorKind.MISCONFIGURED}
+"""Failures of the skill rather than of the request: another skill might answer."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import math
 from collections import deque
 from copy import copy
 from dataclasses import dataclass, field
+from time import monotonic
 
 from agent_skills_core import Effect, Retry
 from agent_skills_core.call import Handler
@@ -23,6 +24,23 @@ class Circuit:
     open_until: float = 0.0
     """0 while the circuit is closed."""
     probing: bool = False
+    doubt: float = 0.0
+    """The weighted share of recent attempts that failed, as it stood at `judged`."""
+    judged: float = 0.0
+
+    def health(self, cooldown: float) -> float:
+        """0 while calls are paused. Doubt halves with each cooldown, so a skill that nobody calls gets another turn."""
+        now = monotonic()
+        return 0.0 if self.probing or self.open_until > now else 1 - self._doubt_at(now, cooldown)
+
+    def judge(self, cooldown: float, *, failed: bool) -> None:
+        """Count one attempt, as a quarter of all that is known."""
+        now = monotonic()
+        doubt = 0.75 * self._doubt_at(now, cooldown) + 0.25 * failed
+        self.doubt, self.judged = doubt if doubt > 0.001 else 0.0, now
+
+    def _doubt_at(self, now: float, cooldown: float) -> float:
+        return self.doubt * math.pow(0.5, (now - self.judged) / cooldown)
 
 
 @dataclass
@@ -75,6 +93,11 @@ class Route:
         route = copy(self)
         route.config, route.handler = self.config.model_copy(update={"approval": True}), None
         return route
+
+    @property
+    def health(self) -> float:
+        """From 0 to 1, by the breaker's state and recent success."""
+        return self.circuit.health(self.config.breaker_cooldown)
 
     @property
     def retry(self) -> Retry:

@@ -43,6 +43,7 @@ from agent_skills_runtime.telemetry.switch import Telemetry
 from agent_skills_runtime.watch import Watcher
 
 if TYPE_CHECKING:
+    from agent_skills_runtime.slash.reading import SlashOutcome
     from agent_skills_runtime.toolset import Toolset, ToolsetOptions
 
 DRAIN_TIMEOUT = 5.0
@@ -207,6 +208,10 @@ class Runtime:
         """The skills that fit a request, best first, or none. Raises `SkillError`."""
         return await self._searcher.search(self._swapper.registry, query, limit, may_call)
 
+    def health(self, name: str) -> float:
+        """From 0 to 1, by the breaker's state and recent success. Raises `SkillError` if there is no such skill."""
+        return self._swapper.registry.resolve(name).health
+
     @property
     def packages(self) -> list[Package]:
         """The packages in service."""
@@ -280,6 +285,14 @@ class Runtime:
         return Outcome(
             status, data, error, call.skill, call.version, call.id, call.attempts, call.cached, call.degraded
         )
+
+    async def slash(self, line: str, *, dry_run: bool = False, **options: Unpack[CallOptions]) -> "SlashOutcome":
+        """Run a line such as `/weather Paris`. Help and mistakes are outcomes too."""
+        from agent_skills_runtime.slash.reading import SlashCall, read_line
+
+        if not isinstance(read := read_line(self, line, options.get("may_call")), SlashCall):
+            return read
+        return read.finish(await self.run(read.skill, read.arguments, dry_run=dry_run, **options))
 
     async def inspect(self, skill: str, arguments: Any = None, **options: Unpack[CallOptions]) -> Inspection:
         """The arguments as they would run, with secrets masked, and their digest. Raises `SkillError`."""

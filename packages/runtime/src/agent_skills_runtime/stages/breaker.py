@@ -7,7 +7,7 @@ from typing import Any
 from agent_skills_core import ErrorKind, SkillError
 from agent_skills_core.call import Call, Handler
 
-from agent_skills_runtime.host import Collateral, LocalError, refusal
+from agent_skills_runtime.host import OUTAGES, Collateral, LocalError, refusal
 from agent_skills_runtime.route import Route
 
 _COUNTED = frozenset({ErrorKind.UNAVAILABLE, ErrorKind.TIMEOUT, ErrorKind.CRASHED})
@@ -50,6 +50,8 @@ def breaker(next_handler: Handler, route: Route) -> Handler:
         except SkillError as error:
             if error.blameless:
                 raise
+            if error.kind in OUTAGES:
+                circuit.judge(cooldown, failed=True)
             if error.kind in _COUNTED:
                 failed(call, probe)
             elif error.kind in _ANSWERED and call.started:
@@ -58,6 +60,8 @@ def breaker(next_handler: Handler, route: Route) -> Handler:
         finally:
             if probe:
                 circuit.probing = False
+        if circuit.doubt:
+            circuit.judge(cooldown, failed=False)
         if circuit.failures:
             answered(probe)
         return data
