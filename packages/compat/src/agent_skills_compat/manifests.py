@@ -89,6 +89,9 @@ def _change(skill: str, path: str, message: str, bump: Bump, *context: Any, **fi
 def _skill_changes(name: str, old: dict[str, Any], new: dict[str, Any]) -> Iterator[ManifestChange]:
     for key in sorted(old.keys() | new.keys()):
         before, after = old.get(key) or None, new.get(key) or None
+        if key == "contract" and before and after:  # Its callers are promised as much as the skill's own.
+            yield from _skill_changes(old.get("implements", name), _contract(old), _contract(new))
+            continue
         if same(before, after):
             continue
         if key in _SCHEMAS:
@@ -100,7 +103,13 @@ def _skill_changes(name: str, old: dict[str, Any], new: dict[str, Any]) -> Itera
             yield _change(name, key, message, "major" if _takes_away(key, before, after) else "minor", before, after)
 
 
+def _contract(skill: dict[str, Any]) -> dict[str, Any]:
+    return {key: skill.get(key) for key in ("input_schema", "output_schema")} | dict(skill["contract"])
+
+
 def _takes_away(key: str, before: Any, after: Any) -> bool:
+    if key == "capabilities":
+        return not (before or {}).items() <= (after or {}).items()
     if key == "effect":
         return before not in _EFFECTS or after not in _EFFECTS or _EFFECTS.index(after) > _EFFECTS.index(before)
     return key == "stream" or (key == "implements" and before is not None)

@@ -1,6 +1,7 @@
 """Write typed skills for AI agents: the contract, the call kernel and a test kit."""
 
 from agent_skills_core.context import SkillContext
+from agent_skills_core.contract import Contract
 from agent_skills_core.decorator import skill
 from agent_skills_core.definition import Skill
 from agent_skills_core.errors import ErrorKind, SkillError
@@ -12,6 +13,7 @@ from agent_skills_core.signature import Provide
 from agent_skills_core.spec import Effect, Example, Retry
 
 __all__ = [
+    "Contract",
     "Effect",
     "ErrorKind",
     "Example",

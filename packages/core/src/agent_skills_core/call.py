@@ -45,6 +45,8 @@ class Call:
     """Asks for approval in place of the host's own function."""
     retries: int | None = None
     """In place of the count that the skill declares."""
+    requires: Mapping[str, str] | None = None
+    """The capabilities that a contract's implementation must have."""
     typed: bool = False
     """The caller wants models rather than JSON values."""
 
@@ -52,6 +54,8 @@ class Call:
     attempts: int = 0
     cached: bool = False
     degraded: bool = False
+    answered_by: str | None = None
+    """The implementation, when the call is to a contract."""
     approved: str | None = None
     """The digest of the arguments that someone approved."""
     started: bool = False

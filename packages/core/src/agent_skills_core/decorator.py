@@ -8,6 +8,7 @@ from typing import Any, Concatenate, Protocol, overload
 
 from pydantic import BaseModel, ValidationError
 
+from agent_skills_core.contract import Contract
 from agent_skills_core.definition import InputT, OutputT, Skill
 from agent_skills_core.errors import ErrorKind
 from agent_skills_core.models import Items
@@ -38,7 +39,7 @@ def skill(
     errors: Mapping[type[BaseException], ErrorKind] | None = None,
     tags: Iterable[str] = (),
     examples: Iterable[Example | BaseModel | Mapping[str, Any]] = (),
-    implements: str | None = None,
+    implements: Contract[Any, Any] | str | None = None,
     capabilities: Mapping[str, str] | None = None,
     deprecated: str | None = None,
     metadata: Mapping[str, Any] | None = None,
@@ -49,6 +50,7 @@ def skill(
     `Example`, or just its input. `deprecated` names the successor.
     """
     kinds = {cause: ErrorKind(kind) for cause, kind in (errors or {}).items()}
+    contract = implements if isinstance(implements, Contract) else None
 
     def decorate(function: Callable[..., Any]) -> Skill[Any, Any]:
         body = read_body(function, sys._getframe(1).f_locals)
@@ -66,13 +68,13 @@ def skill(
             "tags": tags,
             "examples": [_example(example, body.input) for example in examples],
             "errors": sorted(set(kinds.values())),
-            "implements": implements,
+            "implements": contract.name if contract else implements,
             "capabilities": capabilities or {},
             "deprecated": deprecated,
             "metadata": metadata or {},
         }
         try:
-            return Skill(Traits.model_validate(declared), body, MappingProxyType(kinds))
+            return Skill(Traits.model_validate(declared), body, MappingProxyType(kinds), contract)
         except ValidationError as error:
             raise TypeError(f"{function.__name__}: fix the arguments of @skill: {explain(error)}") from None
 

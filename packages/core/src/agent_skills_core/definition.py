@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 from pydantic import BaseModel
 
 from agent_skills_core import schemas
+from agent_skills_core.contract import Contract
 from agent_skills_core.errors import ErrorKind
 from agent_skills_core.models import Items
 from agent_skills_core.signature import Body, read_body
@@ -25,6 +26,7 @@ class Skill(Generic[InputT, OutputT]):
     traits: Traits
     body: Body
     errors: Mapping[type[BaseException], ErrorKind]
+    contract: Contract[Any, Any] | None = None
     _previews: list[Body] = field(default_factory=list)
 
     @property
@@ -71,12 +73,14 @@ class Skill(Generic[InputT, OutputT]):
     def spec(self) -> SkillSpec:
         """The skill's entry in a manifest."""
         needs = [need for body in (self.body, *self._previews) for need in body.needs]
+        takes, gives = schemas.input_schema(self.input), schemas.output_schema(self.output)
         return SkillSpec(
             **dict(self.traits),
             stream=self.body.kind == "stream",
             preview=bool(self._previews),
-            input_schema=schemas.input_schema(self.input),
-            output_schema=schemas.output_schema(self.output),
+            input_schema=takes,
+            output_schema=gives,
+            contract=self.contract.spec(takes, gives) if self.contract else None,
             settings_schema=schemas.settings_schema([model for need in needs for model in need.settings()]),
         )
 

@@ -61,6 +61,17 @@ class Traits(BaseModel):
     metadata: dict[str, Any] = {}
 
 
+class ContractSpec(BaseModel):
+    """The contract that a skill implements. A schema is left out where it is the skill's own."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    description: str = ""
+    effect: Effect
+    input_schema: Schema | None = None
+    output_schema: Schema | None = None
+
+
 class SkillSpec(Traits):
     """One skill's entry in a manifest."""
 
@@ -69,6 +80,7 @@ class SkillSpec(Traits):
     input_schema: Schema
     output_schema: Schema
     settings_schema: Schema | None = None
+    contract: ContractSpec | None = None
 
     @property
     def summary(self) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Coroutine, Generator, Iterable, Mapping
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, overload
 
-from agent_skills_core import Items, Skill
+from agent_skills_core import Contract, Items, Skill
 from agent_skills_core.definition import InputT, OutputT
 
 from agent_skills_runtime.config import FILE_NAME, Config
@@ -21,6 +21,7 @@ from agent_skills_runtime.swap import Listener, Veto
 from agent_skills_runtime.watch import Watcher
 
 if TYPE_CHECKING:
+    from agent_skills_runtime.slash.reading import SlashOutcome
     from agent_skills_runtime.toolset import BlockingToolset, ToolsetOptions
 
 T = TypeVar("T")
@@ -117,7 +118,9 @@ class BlockingRuntime:
         return self._runtime.stats()
 
     @overload
-    def call(self, skill: Skill[InputT, OutputT], arguments: InputT, **o: Unpack[CallOptions]) -> OutputT: ...
+    def call(
+        self, skill: Skill[InputT, OutputT] | Contract[InputT, OutputT], arguments: InputT, **o: Unpack[CallOptions]
+    ) -> OutputT: ...
     @overload
     def call(self, skill: str, arguments: Any = None, **o: Unpack[CallOptions]) -> Any: ...
     def call(self, skill: Any, arguments: Any = None, **o: Unpack[CallOptions]) -> Any:
@@ -129,6 +132,10 @@ class BlockingRuntime:
     ) -> Outcome:
         """See `Runtime.run`."""
         return self.wait(self._runtime.run(skill, arguments, dry_run=dry_run, **o))
+
+    def slash(self, line: str, *, dry_run: bool = False, **o: Unpack[CallOptions]) -> "SlashOutcome":
+        """See `Runtime.slash`."""
+        return self.wait(self._runtime.slash(line, dry_run=dry_run, **o))
 
     @overload
     def stream(

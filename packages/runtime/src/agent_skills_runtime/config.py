@@ -149,6 +149,14 @@ class SkillConfig(Section):
     breaker_cooldown: Seconds = 10.0
 
 
+class ContractConfig(Section):
+    """`[contract.NAME]`: which implementation answers, and what happens in an outage."""
+
+    order: Patterns = ()
+    fallback: bool = False
+    stale: float = Field(default=0, ge=0, allow_inf_nan=False)
+
+
 class PackageConfig(Section):
     """`[package.NAME]`: where a package comes from, and what it is given."""
 
@@ -226,6 +234,27 @@ class SearchConfig(Section):
         return self
 
 
+def _no_slash(name: str) -> str:
+    return name.strip().lstrip("/\uff0f")
+
+
+SlashName = Annotated[str, AfterValidator(_no_slash)]
+
+
+class SlashConfig(Section):
+    """`[slash.NAME]`: a command that people type in chat."""
+
+    skill: str | None = None
+    aliases: Annotated[tuple[SlashName, ...], BeforeValidator(_as_list)] = ()
+    args: Patterns | None = None
+    """The fields that are filled by position. By default, the required ones."""
+    defaults: dict[str, Any] = Field(default={}, repr=False)
+    fixed: dict[str, Any] = Field(default={}, repr=False)
+    description: str = ""
+    deprecated: SlashName | None = None
+    """The command that succeeds it."""
+
+
 class Config(Section):
     """The whole file. Build one with `load` or `parse`."""
 
@@ -239,7 +268,9 @@ class Config(Section):
     index: str | None = Field(default=None, repr=False)
     package: dict[str, Annotated[PackageConfig, BeforeValidator(_as_its_kind)]] = {}
     skill: dict[str, SkillConfig] = {}
+    contract: dict[str, ContractConfig] = {}
     search: SearchConfig = Field(default_factory=SearchConfig.model_construct)
+    slash: dict[SlashName, SlashConfig] = {}
     telemetry: TelemetryConfig = Field(default_factory=TelemetryConfig.model_construct)
     server: dict[str, Any] = Field(default={}, repr=False)
     """Checked by the server, when there is one."""
@@ -294,9 +325,11 @@ def _fault(fault: ErrorDetails) -> str:
     if fault["type"] != "extra_forbidden":
         return fault["msg"].removeprefix("Value error, ")
     *tables, key = map(str, fault["loc"])
-    sections: dict[str, type[Section]] = {"package": PackageConfig, "skill": SkillConfig}
+    sections: dict[str, type[Section]] = {"package": PackageConfig, "skill": SkillConfig, "contract": ContractConfig}
     if tables == ["search"]:
         return f"unknown key{did_you_mean(key, SearchConfig.model_fields)}"
+    if tables[:1] == ["slash"]:
+        return f"unknown key{did_you_mean(key, SlashConfig.model_fields)}"
     if tables == ["telemetry"]:
         return f"unknown key{did_you_mean(key, TelemetryConfig.model_fields)}"
     known = [*(sections[tables[0]] if tables else Config).model_fields]

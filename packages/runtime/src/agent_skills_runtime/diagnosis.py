@@ -33,7 +33,7 @@ def is_unconfigured(package: Package, config: Config, reason: str) -> bool:
 
 async def diagnose(config: Config, registry: Registry, host: Host) -> list[Problem]:
     """Every problem that can be found without running a skill."""
-    problems = list(registry.problems)
+    problems = [*registry.problems, *registry.misfits]
     for package in dict.fromkeys(route.package for route in registry.routes):
         if reason := await check_package(package):
             problems.append(Problem(package.name, reason, is_unconfigured(package, config, reason)))

@@ -62,7 +62,8 @@ class KeyStore:
 
     async def finish(self, call: Call, outcome: dict[str, Any] | None) -> None:
         """Keep the outcome. Only a success ever expires: after anything else the write may or may not have happened."""
-        text = outcome and json.dumps(outcome | {"version": call.version, "attempts": call.attempts})
+        routed = {"answered_by": call.answered_by, "degraded": call.degraded} if call.answered_by else {}
+        text = outcome and json.dumps(outcome | routed | {"version": call.version, "attempts": call.attempts})
         expires = time.time() + KEY_LIFETIME if outcome and "data" in outcome else None
         sql = f"UPDATE idempotency_keys SET owner = NULL, outcome = ?, expires = ? WHERE {_KEY} AND call_id = ?"
         await self._settle(call, sql, text, expires)

@@ -4,6 +4,8 @@ from agent_skills_core.call import Handler
 
 from agent_skills_runtime.host import Host
 from agent_skills_runtime.route import Route
+from agent_skills_runtime.routing.dispatch import dispatch
+from agent_skills_runtime.routing.table import ContractRoute
 from agent_skills_runtime.stages.approval import approval, approval_holds
 from agent_skills_runtime.stages.attempt import attempt, inspector
 from agent_skills_runtime.stages.breaker import breaker
@@ -20,6 +22,8 @@ from agent_skills_runtime.stages.sharing import fetch_files, share_files
 
 def compose(route: Route, host: Host) -> Handler:
     """Read from the bottom up for the order in which a call meets the stages."""
+    if isinstance(route, ContractRoute):
+        return dispatch(route, host, compose)
     handler = attempt(route.package.executor.handler(route.info.spec), route, host)
     inspect = inspector(handler)
     handler = approval_holds(handler, route, inspect)  # A file may change while the call waits for its turn.

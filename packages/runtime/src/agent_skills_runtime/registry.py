@@ -11,6 +11,7 @@ from agent_skills_core.suggest import did_you_mean
 from agent_skills_runtime.config import Config, ConfigError, SkillConfig
 from agent_skills_runtime.package import Grants, Package, Problem
 from agent_skills_runtime.route import Route
+from agent_skills_runtime.routing.table import check_tables, contract_routes
 
 
 def matches(name: str, patterns: Iterable[str]) -> bool:
@@ -26,7 +27,7 @@ class Registry:
         self.packages = tuple(packages)
         self.problems = tuple(problems)
         self._known = {spec.name for package in packages for spec in package.manifest.skills}
-        self._check_names(config)
+        self._check_names(config, check_tables(config, packages))
         default = SkillConfig()
         routes = [
             Route(p.info(s), p, config.skill.get(s.name, default))
@@ -34,12 +35,19 @@ class Registry:
             for s in p.manifest.skills
             if matches(s.name, config.enable)
         ]
-        self.routes = sorted(routes, key=lambda route: (route.name, route.info.major))
+        routes.sort(key=lambda route: (route.name, route.info.major))
+        contracts, self.misfits = contract_routes(config, {route.name: route for route in routes})
+        self.contracts = sorted((c for c in contracts if matches(c.name, config.enable)), key=lambda c: c.name)
+        self.routes = sorted([*routes, *self.contracts], key=lambda route: route.name)
         self.by_name: dict[str, Route] = {}
         for route in self.routes:
             _check_clash(self.by_name.get(route.name), route)
             self.by_name[route.name] = self.by_name[f"{route.name}@{route.info.major}"] = route
         self._imported = _imported_majors(config, self.routes)
+        if config.slash:
+            from agent_skills_runtime.slash.table import check
+
+            check(config, lambda name: self.resolve(name).info)
 
     def typed(self, name: str) -> str:
         """The name to call for a `Skill` object, whose models are those of the major that the host has installed."""
@@ -70,14 +78,17 @@ class Registry:
         for route in self.routes:
             same = earlier.by_name.get(f"{route.name}@{route.info.major}")
             replaced = (r for r in earlier.routes if (r.name, r.package.name) == (route.name, route.package.name))
-            if predecessor := same or next(replaced, None):
+            if (predecessor := same or next(replaced, None)) and type(predecessor) is type(route):
                 route.succeed(predecessor)
 
     def _broken_packages(self) -> str:
         names = ", ".join(problem.package for problem in self.problems)
         return names and f". These packages failed to load: {names}. Run `skctl doctor`."
 
-    def _check_names(self, config: Config) -> None:
+    def _check_names(self, config: Config, contracts: set[str]) -> None:
+        for name in sorted((contracts - self._known) & config.skill.keys()):
+            raise ConfigError(f"[skill.{name}] names a contract. Set limits on the skills that implement it.")
+        self._known |= contracts
         named = {f"[skill.{name}]": name for name in config.skill}
         named |= {f'enable = "{name}"': name for name in config.enable if not set(name) & set("*?[")}
         for place, name in named.items():

@@ -11,7 +11,7 @@ from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack, overload
 
-from agent_skills_core import ErrorKind, Items, Skill, SkillError
+from agent_skills_core import Contract, ErrorKind, Items, Skill, SkillError
 from agent_skills_core.call import Call, Handler, Progress
 from agent_skills_core.definition import InputT, OutputT
 from agent_skills_core.validation import broken_output, explain
@@ -28,6 +28,8 @@ from agent_skills_runtime.outcome import Outcome
 from agent_skills_runtime.package import Grants, Package, Problem, SkillInfo, drained
 from agent_skills_runtime.pipeline import compose
 from agent_skills_runtime.report import ReloadReport
+from agent_skills_runtime.routing.choice import eligible, ranked
+from agent_skills_runtime.routing.table import ContractInfo, ContractRoute
 from agent_skills_runtime.search import Match, Searcher
 from agent_skills_runtime.stages.attempt import Inspection, attempt, inspector
 from agent_skills_runtime.stamps import HostSettings
@@ -47,7 +49,7 @@ if TYPE_CHECKING:
     from agent_skills_runtime.toolset import Toolset, ToolsetOptions
 
 DRAIN_TIMEOUT = 5.0
-AnySkill = Skill[Any, Any] | str
+AnySkill = Skill[Any, Any] | Contract[Any, Any] | str
 _logger = logging.getLogger("agent_skills")
 
 
@@ -80,6 +82,8 @@ class CallOptions(TypedDict, total=False):
     """Ask even if the config does not say to."""
     retries: int | None
     """In place of the skill's own count, unless the config sets one. The effect still decides what is retried."""
+    requires: Mapping[str, str] | None
+    """For a contract: the capabilities that its implementation must have."""
     on_progress: Callable[[Progress], None] | None
     traceparent: str | None
     labels: Mapping[str, str] | None
@@ -111,6 +115,8 @@ class Runtime:
         self._closers: list[Callable[[], Awaitable[None]]] = []
         for problem in self.problems:
             _logger.warning("package %s was not loaded: %s", problem.package, problem.reason)
+        for problem in self._swapper.registry.misfits:
+            _logger.warning("%s", problem.reason)
 
     @classmethod
     def discover(cls, **options: Unpack[HostOptions]) -> Self:
@@ -208,6 +214,11 @@ class Runtime:
         """The skills that fit a request, best first, or none. Raises `SkillError`."""
         return await self._searcher.search(self._swapper.registry, query, limit, may_call)
 
+    def contracts(self, may_call: Grants | None = None) -> list[ContractInfo]:
+        """The contracts that can be called, each with its implementations in the configured order."""
+        listed = (contract.listing(may_call) for contract in self._swapper.registry.contracts)
+        return [each for each in listed if each.implementations and (may_call is None or may_call(each.info))]
+
     def health(self, name: str) -> float:
         """From 0 to 1, by the breaker's state and recent success. Raises `SkillError` if there is no such skill."""
         return self._swapper.registry.resolve(name).health
@@ -244,7 +255,9 @@ class Runtime:
         return read(self._swapper.registry, self._host.stats)
 
     @overload
-    async def call(self, skill: Skill[InputT, OutputT], arguments: InputT, **o: Unpack[CallOptions]) -> OutputT: ...
+    async def call(
+        self, skill: Skill[InputT, OutputT] | Contract[InputT, OutputT], arguments: InputT, **o: Unpack[CallOptions]
+    ) -> OutputT: ...
     @overload
     async def call(self, skill: str, arguments: Any = None, **o: Unpack[CallOptions]) -> Any: ...
     async def call(self, skill: AnySkill, arguments: Any = None, **o: Unpack[CallOptions]) -> Any:
@@ -256,7 +269,8 @@ class Runtime:
         call.typed = True
         data = await self._resolve(call, o)(call)
         if call.result is not None and (call.result[0] is data or call.result[0] == data):
-            return call.result[1]
+            if call.answered_by is None or isinstance(call.result[1], skill.output):
+                return call.result[1]
         return _revive(skill.output, data, call)
 
     async def run(
@@ -283,7 +297,15 @@ class Runtime:
             data, error = None, failure
         status: Any = "success" if error is None else "error"
         return Outcome(
-            status, data, error, call.skill, call.version, call.id, call.attempts, call.cached, call.degraded
+            status,
+            data,
+            error,
+            call.answered_by or call.skill,
+            call.version,
+            call.id,
+            call.attempts,
+            call.cached,
+            call.degraded,
         )
 
     async def slash(self, line: str, *, dry_run: bool = False, **options: Unpack[CallOptions]) -> "SlashOutcome":
@@ -298,6 +320,8 @@ class Runtime:
         """The arguments as they would run, with secrets masked, and their digest. Raises `SkillError`."""
         call, route = Call(skill, arguments, self.files), self._swapper.registry.resolve(skill, options.get("may_call"))
         self._resolve(call, options)
+        if isinstance(route, ContractRoute):
+            route = ranked(eligible(route, call))[0]
         return await inspector(attempt(route.package.executor.handler(route.info.spec), route, self._host))(call)
 
     @overload
@@ -334,6 +358,8 @@ class Runtime:
                 if not asked > 0:
                     raise refusal(call, ErrorKind.INVALID_INPUT, "the timeout must be more than 0 seconds")
                 call.hurried, timeout = asked < timeout, asked
+            if call.requires and not isinstance(route, ContractRoute):
+                raise refusal(call, ErrorKind.INVALID_INPUT, "it is a skill, and only a contract takes `requires`")
             if options.get("approval"):
                 route = route.with_approval()
         call.deadline = monotonic() + timeout

@@ -1,6 +1,6 @@
 """Skills that report the weather, from Open-Meteo and OpenWeather."""
 
-from agent_skill_weather.models import Place, Units, Weather, WeatherRequest
+from agent_skill_weather.models import Place, Units, Weather, WeatherRequest, get_weather
 from agent_skill_weather.open_meteo import open_meteo_weather
 from agent_skill_weather.openweather import openweather_weather
 from agent_skill_weather.settings import WeatherSettings
@@ -11,6 +11,7 @@ __all__ = [
     "Weather",
     "WeatherRequest",
     "WeatherSettings",
+    "get_weather",
     "open_meteo_weather",
     "openweather_weather",
 ]

@@ -1,8 +1,8 @@
-"""The one input and the one output of both skills."""
+"""The contract of both skills, with its input and output."""
 
 from typing import Literal, Self
 
-from agent_skills_core import Input, Output
+from agent_skills_core import Contract, Effect, Input, Output
 from pydantic import AwareDatetime, ConfigDict, Field, model_validator
 
 Condition = Literal["clear", "cloudy", "fog", "drizzle", "rain", "snow", "thunderstorm", "other"]
@@ -67,3 +67,12 @@ class Weather(Output):
     wind_speed: float | None = Field(description="Sustained, not gusts.")
     units: Units = Field(description="The units of these figures.")
     source: str = Field(description="The service to credit for the data.")
+
+
+get_weather = Contract(
+    "get_weather",
+    WeatherRequest,
+    Weather,
+    effect=Effect.READ,
+    description="Get the current weather (temperature, sky, humidity, wind) in a city or at coordinates.",
+)

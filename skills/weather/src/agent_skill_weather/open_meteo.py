@@ -8,7 +8,7 @@ from agent_skills_core import Effect, ErrorKind, SkillError, skill
 from agent_skills_net import Http, check
 
 from agent_skill_weather.languages import languages_of
-from agent_skill_weather.models import Condition, Place, Weather, WeatherRequest
+from agent_skill_weather.models import Condition, Place, Weather, WeatherRequest, get_weather
 from agent_skill_weather.report import EXAMPLES, Reading, Service
 from agent_skill_weather.settings import WeatherSettings
 
@@ -26,7 +26,14 @@ _CONDITIONS = {code: condition for condition, codes in _WMO_CODES.items() for co
 _CITY = "市"
 
 
-@skill(effect=Effect.READ, timeout=20, tags=["weather"], examples=EXAMPLES)
+@skill(
+    effect=Effect.READ,
+    timeout=20,
+    tags=["weather"],
+    examples=EXAMPLES,
+    implements=get_weather,
+    capabilities={"provider": "open-meteo"},
+)
 async def open_meteo_weather(request: WeatherRequest, *, http: Http, settings: WeatherSettings) -> Weather:
     """Get the current weather (temperature, sky, humidity, wind) in a city or at coordinates, from Open-Meteo."""
     return await OpenMeteo(http, settings).report(request)

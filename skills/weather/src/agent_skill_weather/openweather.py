@@ -7,7 +7,7 @@ import httpx
 from agent_skills_core import Effect, ErrorKind, SkillError, skill
 from agent_skills_net import Http, check
 
-from agent_skill_weather.models import Condition, Place, Weather, WeatherRequest
+from agent_skill_weather.models import Condition, Place, Weather, WeatherRequest, get_weather
 from agent_skill_weather.report import EXAMPLES, Reading, Service
 from agent_skill_weather.settings import WeatherSettings
 
@@ -16,7 +16,14 @@ _BY_GROUP: dict[int, Condition] = {2: "thunderstorm", 3: "drizzle", 5: "rain", 6
 _KMH_PER_METRE_A_SECOND = 3.6
 
 
-@skill(effect=Effect.READ, timeout=20, tags=["weather"], examples=EXAMPLES)
+@skill(
+    effect=Effect.READ,
+    timeout=20,
+    tags=["weather"],
+    examples=EXAMPLES,
+    implements=get_weather,
+    capabilities={"provider": "openweather"},
+)
 async def openweather_weather(request: WeatherRequest, *, http: Http, settings: WeatherSettings) -> Weather:
     """Get the current weather (temperature, sky, humidity, wind) in a city or at coordinates, from OpenWeather."""
     return await OpenWeather(http, settings).report(request)

@@ -2,7 +2,7 @@
 
 from collections import OrderedDict
 from time import monotonic
-from typing import Any
+from typing import Any, NamedTuple
 
 from agent_skills_core.call import Call, Handler
 from agent_skills_core.filestore import REF_LIFETIME
@@ -16,20 +16,47 @@ MAX_ENTRIES = 1024
 MAX_BYTES = 32 << 20
 
 
+class Kept(NamedTuple):
+    """A result, as text so that a caller who edits one cannot change the next caller's."""
+
+    expiry: float
+    text: bytes
+    exact: bool
+    skill: str
+
+
+class Memory:
+    """Results by caller and digest. The least recently used go first."""
+
+    def __init__(self) -> None:
+        self._entries: OrderedDict[tuple[str, str], Kept] = OrderedDict()
+        self._size = 0
+
+    def keep(self, key: tuple[str, str], call: Call, data: Any, ttl: float) -> None:
+        """Remember the call's result for `ttl` seconds, unless it is too large."""
+        if len(text := to_json(data)) > MAX_BYTES // 4:
+            return
+        earlier = self._entries.pop(key, None)
+        self._size += len(text) - (len(earlier.text) if earlier else 0)
+        expiry = monotonic() + (min(ttl, REF_LIFETIME / 2) if b'"ref":' in text else ttl)
+        exact = call.typed and _rebuilds_model(call, text)
+        self._entries[key] = Kept(expiry, text, exact, call.answered_by or call.skill)
+        while len(self._entries) > MAX_ENTRIES or self._size > MAX_BYTES:
+            self._size -= len(self._entries.popitem(last=False)[1].text)
+
+    def find(self, key: tuple[str, str], call: Call) -> Kept | None:
+        """What is remembered and will do for this call."""
+        kept = self._entries.get(key)
+        if kept is None or kept.expiry <= monotonic() or (call.typed and not kept.exact):
+            return None
+        self._entries.move_to_end(key)
+        return kept
+
+
 def cache(next_handler: Handler, route: Route) -> Handler:
     if not route.cache_ttl:
         return next_handler
-    ttl = route.cache_ttl
-    # Results are kept as text, so that a caller who edits one cannot change the next caller's.
-    entries: OrderedDict[tuple[str, str], tuple[float, bytes, bool]] = OrderedDict()
-    size = 0
-
-    def remember(key: tuple[str, str], text: bytes, exact: bool) -> None:
-        nonlocal size
-        size += len(text) - len(entries.pop(key, (0, b""))[1])
-        entries[key] = monotonic() + (min(ttl, REF_LIFETIME / 2) if b'"ref":' in text else ttl), text, exact
-        while len(entries) > MAX_ENTRIES or size > MAX_BYTES:
-            size -= len(entries.popitem(last=False)[1][1])
+    ttl, memory = route.cache_ttl, Memory()
 
     async def handle(call: Call) -> Any:
         if call.mode != "run":
@@ -38,14 +65,11 @@ def cache(next_handler: Handler, route: Route) -> Handler:
             key = call.caller, digest(call.arguments)
         except (ValueError, RecursionError, OSError):  # Validation will name what is wrong with them.
             return await next_handler(call)
-        expiry, text, exact = entries.get(key, (0.0, b"", False))
-        if expiry > monotonic() and (exact or not call.typed):
-            entries.move_to_end(key)
-            return await replay(call, route, from_json(text))
+        if kept := memory.find(key, call):
+            return await replay(call, route, from_json(kept.text))
         call.stored = True
         data = await next_handler(call)
-        if len(text := to_json(data)) <= MAX_BYTES // 4:
-            remember(key, text, call.typed and _rebuilds_model(call, text))
+        memory.keep(key, call, data, ttl)
         return data
 
     return handle

@@ -22,7 +22,12 @@ _LONGEST_POLL = 0.25
 def idempotency(next_handler: Handler, route: Route, host: Host, inspect: Inspector) -> Handler:
     if route.package.terms_of(route.name).keeps_keys:
         return next_handler
-    keys, writes = KeyStore(host.database), route.info.spec.effect is Effect.WRITE
+    return at_most_once(next_handler, route, host, inspect, writes=route.info.spec.effect is Effect.WRITE)
+
+
+def at_most_once(next_handler: Handler, route: Route, host: Host, inspect: Inspector, *, writes: bool) -> Handler:
+    """With `writes`, a key is freed only by a failure that surely changed nothing."""
+    keys = KeyStore(host.database)
 
     async def claim(call: Call, digest: str) -> Record | None:
         pause = 0.005
@@ -54,6 +59,7 @@ def idempotency(next_handler: Handler, route: Route, host: Host, inspect: Inspec
         first = record.outcome
         call.started = True  # Whatever fails from here on must not claim that nothing was applied.
         call.id, call.version, call.attempts, call.cached = record.call_id, first["version"], first["attempts"], True
+        call.answered_by, call.degraded = first.get("answered_by"), first.get("degraded", False)
         if "error" in first:
             raise LocalError.from_json(first["error"])
         return await replay(call, route, first["data"])

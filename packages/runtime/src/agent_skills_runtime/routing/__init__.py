@@ -1,0 +1,1 @@
+"""Contracts: which skills implement each, and which of them answers a call."""
