@@ -1,0 +1,1 @@
+"""`openapi = "spec.yaml"`: each operation of an HTTP service is a skill."""
