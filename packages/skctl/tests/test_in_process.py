@@ -166,3 +166,24 @@ async def test_the_bar_shows_time_then_counts_and_keeps_still_for_a_question(mon
         assert await shown() is None
         bar.paused, console.status_width = False, None
         assert await shown() is None
+
+
+def test_a_plan_passes_flow_check(run, tmp_path):
+    (tmp_path / "skills.toml").write_text('enable = ["read_pdf", "fetch_page"]')
+    done = run("plan", "fetch a web page, juggle, read a PDF")
+    assert done.code == 0 and '"juggle"' in done.err and "no earlier output fits read_pdf" in done.err
+    (tmp_path / "plan.yaml").write_text(done.out)
+    assert run("flow", "check", "plan.yaml").code == 0
+    assert json.loads(run("plan", "read", "PDF", "--json").out)["skills"] == ["read_pdf"]
+    done = run("plan", "juggle")
+    assert (done.code, done.out) == (1, "") and "no skill" in done.err
+
+
+def test_export_prints_or_saves(run, tmp_path):
+    assert [tool["name"] for tool in json.loads(run("export", "anthropic").out)] == ["words"]
+    assert "--output-dir" in run("export", "skill-md").err
+    command = ("export", "skill-md", "--output-dir", "made")
+    assert json.loads(run(*command, "--json").out) == {"written": ["made/words/SKILL.md"], "unchanged": 0}
+    (tmp_path / "made/words/SKILL.md").write_text("edited")
+    assert run(*command).code == 1
+    assert "1 written" in run(*command, "--force").out
