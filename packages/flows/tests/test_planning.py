@@ -26,7 +26,7 @@ class Pages(Output):
 class Letter(Input):
     to: str
     body: str = ""
-    attachments: list[File] = []
+    attachments: tuple[File, ...] = ()
 
 
 class Address(Input):

@@ -15,9 +15,9 @@ from agent_skills_flows.language.references import ABSENT, Place
 from agent_skills_flows.language.templates import Choice, Each, Fields, Items, Literal, Template, Text
 
 # Hardly any output promises a length, so a limit on one is left to the call.
-LENGTHS = frozenset({"minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"})
+_LENGTHS = frozenset({"minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"})
 _RANGES = frozenset({"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"})
-_VALUES = LENGTHS | _RANGES | {"pattern", "format", "enum", "const", "uniqueItems"}
+VALUES = _LENGTHS | _RANGES | {"pattern", "format", "enum", "const", "uniqueItems"}
 LIST: Schema = {"type": "array"}
 
 
@@ -107,7 +107,7 @@ def _fit_choice(view: View, choice: Choice, target: Any, label: str, needed: boo
 def _fit_schema(view: View, source: Schema, target: Any, name: str, label: str, place: Place) -> None:
     if target == {} or described(source) == "any":
         return
-    verdict = fits(source, without(target, LENGTHS | {"format"}), closed=True)
+    verdict = fits(source, without(target, _LENGTHS | {"format"}), closed=True)
     if not verdict.breaking:
         return
     given, wanted = described(source), described(target)
@@ -116,7 +116,7 @@ def _fit_schema(view: View, source: Schema, target: Any, name: str, label: str, 
     if schemas.is_vague(source):
         wrong = not schemas.kinds(source) & schemas.kinds(target)
     else:
-        wrong = listed or bool(fits(source, without(target, _VALUES), closed=True).breaking)
+        wrong = listed or bool(fits(source, without(target, VALUES), closed=True).breaking)
     if not wrong:
         message = f"{name} may have a value that {label} refuses, such as {example}."
         view.findings.add(place, message, "Narrow its schema, or the step fails on such a value.", "warning")

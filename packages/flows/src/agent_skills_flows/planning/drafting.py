@@ -25,6 +25,11 @@ class Stop:
     link: Link | None = None
 
 
+class _Dumper(yaml.SafeDumper):  # type: ignore[misc]
+    def choose_scalar_style(self) -> Any:
+        return '"' if "\n" in self.event.value else super().choose_scalar_style()
+
+
 def unused(name: str, taken: Container[str]) -> str:
     """A legal name like `name` that is not in `taken`."""
     stem = re.sub(r"^(?![a-z])", "x", re.sub(r"[^a-z0-9_]", "_", name.lower()))[:60]
@@ -64,7 +69,7 @@ def draft(request: str, chain: Sequence[Stop], skills: Container[str]) -> str:
         "output": {"result": reference(f"$.{last} ?? null")} if last in skippable else reference(f"$.{last}"),
     }
     # Through JSON, so that no part is shared and written as an anchor.
-    return yaml.safe_dump(json.loads(json.dumps(flow)), sort_keys=False, allow_unicode=True, width=120)
+    return str(yaml.dump(json.loads(json.dumps(flow)), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120))
 
 
 def _open_to_people(spec: SkillSpec) -> dict[str, tuple[Any, bool]]:

@@ -10,7 +10,7 @@ from agent_skills_core import Effect
 from agent_skills_core.spec import Schema, SkillSpec
 
 from agent_skills_flows.checking import schemas
-from agent_skills_flows.checking.fitting import LENGTHS
+from agent_skills_flows.checking.fitting import VALUES
 
 _PROSE = ("text", "body", "content", "message")
 _CONTENT = {*_PROSE, "rows", "columns", "items"}
@@ -89,4 +89,4 @@ def _is_file(schema: Schema) -> bool:
 
 
 def _fits(source: Schema, target: Schema) -> bool:
-    return fits(source, schemas.without(target, LENGTHS), closed=True).breaking is False
+    return fits(source, schemas.without(target, VALUES), closed=True).breaking is False
