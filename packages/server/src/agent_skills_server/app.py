@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from agent_skills_core import ErrorKind, SkillError
 from agent_skills_runtime import Outcome
 from starlette.exceptions import HTTPException
-from starlette.routing import Router
+from starlette.routing import Route, Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from agent_skills_server.access.routes import routes as access_routes
@@ -20,6 +20,7 @@ from agent_skills_server.rest.calls import Calls
 from agent_skills_server.rest.replies import send_outcome, send_refusal
 from agent_skills_server.rest.routes import PUBLIC, routes
 from agent_skills_server.rest.runs import routes as run_routes
+from agent_skills_server.rest.slash import Slash
 
 _logger = logging.getLogger("agent_skills.server")
 
@@ -38,7 +39,8 @@ def create_app(gateway: Gateway, mcp: McpEndpoint | None = None) -> ASGIApp:
             await gateway.take_runs()
             yield
 
-    table = [*routes(gateway), *access_routes(gateway), *(run_routes(gateway) if gateway.has_runs else ())]
+    slash = Route("/v1/slash", Slash(gateway, calls), methods=["POST"])
+    table = [slash, *routes(gateway), *access_routes(gateway), *(run_routes(gateway) if gateway.has_runs else ())]
     router = Router(table, redirect_slashes=False, lifespan=lifespan)
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:

@@ -35,7 +35,7 @@ async def read_chunks(scope: Scope, receive: Receive, limit: int) -> AsyncIterat
             raise BodyError(400, "the connection closed before the body was complete")
         chunk, more = message.get("body", b""), message.get("more_body", False)
         if (size := size + len(chunk)) > limit:
-            raise _too_large(limit)
+            raise too_large(limit)
         yield chunk
 
 
@@ -79,8 +79,9 @@ def too_deep(data: bytes) -> bool:
 def _check_declared(scope: Scope, limit: int) -> None:
     for name, value in scope["headers"]:
         if name == b"content-length" and int(value) > limit:
-            raise _too_large(limit)
+            raise too_large(limit)
 
 
-def _too_large(limit: int) -> BodyError:
+def too_large(limit: int) -> BodyError:
+    """The error for a body of more than `limit` bytes."""
     return BodyError(413, f"the body is larger than the limit of {limit:,} bytes. Send less at a time.")

@@ -92,6 +92,8 @@ class ServerConfig(Section):
     """For each caller that has none of its own."""
     tasks: Patterns = ()
     """The skills, beside durable flows, that MCP clients get as tasks."""
+    compact: bool = False
+    """MCP offers three tools, to search, describe and call, in place of one for each skill."""
     audit_size: Size = 100 << 20
     caller: dict[str, CallerConfig] = Field(default={})
     oidc: OidcConfig | None = None

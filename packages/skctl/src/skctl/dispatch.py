@@ -13,6 +13,8 @@ COMMANDS = {
     "list": "List the skills that can be called.",
     "show": "Describe a skill: its input, output, settings and examples.",
     "run": "Call a skill.",
+    "search": "Find the skills that fit a request.",
+    "slash": "Run a slash command, such as '/weather Paris'.",
     "flow": "Check, draw and run flows of skills, and manage their runs.",
     "plan": "Draft a flow from a request in words. Nothing runs.",
     "export": "Write tool definitions for a model provider, or SKILL.md folders for a coding agent.",

@@ -1,6 +1,7 @@
 """What a search gives."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from agent_skills_runtime.package import SkillInfo
 
@@ -13,3 +14,9 @@ class Match:
     score: float
     """From 0 to 1. Higher is better."""
     info: SkillInfo
+
+    def to_json(self) -> dict[str, Any]:
+        """Enough to choose by, as JSON values."""
+        spec = self.info.spec
+        about = {"description": spec.summary, "effect": spec.effect.value, "deprecated": spec.deprecated}
+        return {"name": self.name, "score": round(self.score, 4), **about}

@@ -47,7 +47,7 @@ def definitions(tools: Sequence[Tool], provider: Provider) -> list[dict[str, Any
     """The tools of one request. Raises `ValueError` if the provider takes fewer."""
     check_provider(provider)
     if len(tools) > (most := _MOST_TOOLS.get(provider, len(tools))):
-        raise ValueError(f"{provider} takes {most} tools, and there are {len(tools)}. Use include= or exclude=.")
+        raise ValueError(f"{provider} takes {most} tools, and there are {len(tools)}. Use compact= or include=.")
     budget = AnthropicBudget()
 
     def define(tool: Tool) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from agent_skills_runtime.package import Grants, SkillInfo
 from agent_skills_runtime.registry import matches
 from agent_skills_runtime.state.database import StoreError
 from agent_skills_runtime.state.files import Files
+from agent_skills_runtime.toolset.compact import SPECS, Catalog, Forward, answer
 from agent_skills_runtime.toolset.definitions import Provider, Tool, definitions
 from agent_skills_runtime.toolset.messages import answers, tool_calls
 from agent_skills_runtime.toolset.names import distinct_names
@@ -37,15 +38,16 @@ class ToolsetOptions(TypedDict, total=False):
     approve: Approver | None
     max_result_chars: int | None
     """Where a result is cut: 20,000 by default. None never cuts."""
+    compact: bool
+    """Offer three tools, to search, describe and call, in place of one for each skill."""
 
 
-class _Runtime(Protocol):
+class _Runtime(Catalog, Protocol):
     @property
     def files(self) -> Files: ...
     @property
     def run(self) -> Callable[..., Coroutine[Any, Any, Outcome]]: ...
     def skills(self, may_call: Grants | None = None) -> list[SkillInfo]: ...
-    def describe(self, name: str, may_call: Grants | None = None) -> SkillInfo: ...
 
 
 class Toolset:
@@ -62,6 +64,8 @@ class Toolset:
         self._approval = {"approve": options["approve"]} if options.get("approve") else {}
         size = options.get("max_result_chars", 20_000)
         self._pages = None if size is None else Pages(size)
+        stand_ins = SPECS.values() if options.get("compact") else ()
+        self._compact = {spec.name: Tool(spec.name, spec.description, spec.input_schema) for spec in stand_ins}
         self._exported: dict[str, tuple[SkillInfo, Tool]] = {}
         known = {info.name for info in runtime.skills()}
         for name in (*self._include, *self._exclude):
@@ -70,8 +74,8 @@ class Toolset:
 
     def tools(self) -> list[Tool]:
         """The tools in a form that is tied to no provider, with the one that reads on in a cut result."""
-        latest = {info.name: info for info in self._runtime.skills(self._offers)}
-        tools = [self._tool(info) for info in latest.values()]
+        latest = {} if self._compact else {info.name: info for info in self._runtime.skills(self._offers)}
+        tools = [*self._compact.values(), *map(self._tool, latest.values())]
         if tools and self._pages:
             tools.append(self._pages.tool)
         distinct_names((tool.name for tool in tools), str)
@@ -87,6 +91,11 @@ class Toolset:
             if name == PAGER and self._pages:
                 page = self._pages.read(arguments)
                 return ToolResult(page, Outcome("success", page, None, name))
+            if name in self._compact:
+                found = await answer(self._runtime, name, arguments, self._offers)
+                if not isinstance(found, Forward):
+                    return self._result(as_text(found), Outcome("success", found, None, name))
+                name, arguments = found.name, found.arguments
             info = self._runtime.describe(name, self._offers)
             if name != info.name:
                 raise SkillError(ErrorKind.NOT_FOUND, f"call this tool as {info.name}", applied=False)
@@ -105,7 +114,7 @@ class Toolset:
             with suppress(StoreError):  # They follow once the database is back.
                 await self._runtime.files.share_all(data, self._caller)
         text = as_text(data) if outcome.error is None else error_text(outcome.error, writes=writes)
-        return ToolResult(self._pages.first(text) if self._pages else text, outcome)
+        return self._result(text, outcome)
 
     async def respond(self, provider: Provider, message: Any) -> list[dict[str, Any]]:
         """Run all of a model's tool calls at once, and return the messages that answer them: none if it made none."""
@@ -113,6 +122,9 @@ class Toolset:
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(self.dispatch(call.name, call.arguments, call_id=call.id)) for call in calls]
         return answers(provider, [(call, task.result()) for call, task in zip(calls, tasks, strict=True)])
+
+    def _result(self, text: str, outcome: Outcome) -> ToolResult:
+        return ToolResult(self._pages.first(text) if self._pages else text, outcome)
 
     def _offers(self, info: SkillInfo) -> bool:
         chosen = matches(info.name, self._include) and not matches(info.name, self._exclude)

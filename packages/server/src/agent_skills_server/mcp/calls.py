@@ -8,6 +8,7 @@ from typing import Any
 from agent_skills_core import Effect, ErrorKind, SkillError
 from agent_skills_core.call import Progress
 from agent_skills_runtime import Outcome, SkillInfo
+from agent_skills_runtime.toolset.compact import CALL, SPECS, Forward, answer
 from mcp.server.context import ServerRequestContext
 from mcp.shared.exceptions import MCPError
 from mcp_types import INVALID_PARAMS, CallToolRequestParams
@@ -37,6 +38,10 @@ class Calls:
     async def __call__(self, context: ServerRequestContext[Exchange], params: CallToolRequestParams) -> dict[str, Any]:
         """The call's result. A failure is a result too, for the model to see, unless the protocol gives it a code."""
         exchange, name, arguments = context.lifespan_context, skill_name(params.name), params.arguments or {}
+        if indirect := name in SPECS and self._gateway.config.compact:
+            if not isinstance(found := await self._look_up(exchange, name, arguments), Forward):
+                return tool_result(found, None, exchange)
+            name, arguments = skill_name(found.name), found.arguments
         meta: dict[str, Any] = dict(params.meta or {})
         key = meta.get(IDEMPOTENCY_KEY, meta.get("idempotency_key", meta.get("idempotencyKey")))
         consent = Consent(self._approvals, exchange, params, key)
@@ -51,7 +56,9 @@ class Calls:
         try:
             info = self._gateway.describe(exchange.principal, name)
         except SkillError as error:
-            await run()  # It is refused too, and so counted and audited.
+            refused = await run()  # It is refused too, and so counted and audited.
+            if indirect:  # The tool exists, and the model should see that its argument is wrong.
+                return tool_result(refused, None, exchange)
             raise MCPError(INVALID_PARAMS, error.message, error.to_json()) from None
         if exchange.takes_tasks and self._is_task(info):
             run = partial(self._gateway.submit, exchange.principal, name, arguments, "mcp", key)
@@ -67,6 +74,15 @@ class Calls:
             if await consent.ask():
                 outcome = await self._run(exchange, info, arguments, key, run)
         return tool_result(outcome, info, exchange)
+
+    async def _look_up(self, exchange: Exchange, tool: str, arguments: Any) -> Outcome | Forward:
+        try:
+            if tool != CALL:  # The gateway counts that one.
+                await self._gateway.throttle(exchange.principal)
+            found = await answer(self._gateway.runtime, tool, arguments, exchange.principal.sees)
+        except SkillError as error:
+            return Outcome.failure(tool, error)
+        return found if isinstance(found, Forward) else Outcome("success", found, None, tool)
 
     def _is_task(self, info: SkillInfo) -> bool:
         durable = info.spec.metadata.get("flow", {}).get("durable")

@@ -2,10 +2,12 @@
 
 import re
 from functools import cached_property
+from importlib.metadata import version as version_of
 from typing import Any
 
 from agent_skills_core import Effect, SkillError
 from agent_skills_runtime import SkillInfo
+from agent_skills_runtime.toolset.compact import SPECS
 from mcp.shared.inbound import x_mcp_header_map
 from mcp_types.methods import serialize_server_result
 from pydantic_core import to_json
@@ -69,6 +71,8 @@ class Tools:
     def __init__(self, gateway: Gateway) -> None:
         self._gateway = gateway
         self._known: dict[int, Tool] = {}
+        own = version_of("agent-skills-server")
+        self._compact = {name: Tool(SkillInfo(spec, "server", None, own, "none")) for name, spec in SPECS.items()}
 
     def forget(self) -> None:
         """Drop what a reload has replaced."""
@@ -76,6 +80,8 @@ class Tools:
 
     def find(self, principal: Principal, name: str) -> Tool | None:
         """The tool that this caller knows by this name."""
+        if self._gateway.config.compact and name in self._compact:
+            return self._compact[name]
         try:
             return self._tool(self._gateway.describe(principal, skill_name(name)))
         except SkillError:
@@ -83,6 +89,8 @@ class Tools:
 
     def listing(self, principal: Principal, version: str) -> bytes:
         """A JSON array of the caller's tools. The highest major of a skill has the plain name."""
+        if self._gateway.config.compact:
+            return b"[%b]" % b",".join(tool.encoded(name, version) for name, tool in self._compact.items())
         skills = self._gateway.skills(principal)
         highest = {info.name: info for info in skills}
         tools = map(self._tool, skills)

@@ -1,5 +1,6 @@
 """`POST /v1/skills/{name}`, as raw ASGI since it is the route that must be quick."""
 
+from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
 from typing import Any
@@ -51,9 +52,23 @@ class Calls:
                 return await send_json(send, error.status, refused.to_json())
             return await send_outcome(send, refused)
         del body
+        return await self.answer(name, arguments, options, scope, receive, send)
+
+    async def answer(
+        self,
+        name: str,
+        arguments: Any,
+        options: dict[str, Any],
+        scope: Scope,
+        receive: Receive,
+        send: Send,
+        finish: Callable[[Outcome], Outcome] = lambda outcome: outcome,
+    ) -> None:
+        """Answer a call that has been read. `finish` may add to its outcome."""
+        gateway, principal = self._gateway, scope["principal"]
         if options.pop("background", False) and gateway.has_runs and not options.get("dry_run"):
             queued = await gateway.submit(principal, name, arguments, "rest", options.get("idempotency_key"))
-            return await (send_outcome(send, queued) if queued.error else _accepted(send, queued.data))
+            return await (send_outcome(send, finish(queued)) if queued.error else _accepted(send, queued.data))
         options["approve"] = partial(self._approve, options.pop("approval", None), options.get("idempotency_key"))
         harmless = options.get("dry_run") or self._reads(principal, name)
         watch = StopOnDisconnect(receive) if harmless else _TO_THE_END
@@ -63,10 +78,10 @@ class Calls:
                 options |= {"on_item": events.item, "on_progress": events.progress}
                 with watch:
                     outcome = await gateway.run(principal, name, arguments, via="rest", **options)
-                return None if outcome is None else await events.finish(outcome)
+                return None if outcome is None else await events.finish(finish(outcome))
         with watch:
             outcome = await gateway.run(principal, name, arguments, via="rest", **options)
-        return None if outcome is None else await send_outcome(send, outcome)
+        return None if outcome is None else await send_outcome(send, finish(outcome))
 
     def _reads(self, principal: Principal, name: str) -> bool:
         try:

@@ -12,6 +12,7 @@ from agent_skills_server.rest.components import PREFIX, components
 from agent_skills_server.rest.files import NAME_LENGTH
 from agent_skills_server.rest.replies import STATUS
 from agent_skills_server.rest.runs import Approval, Pruning, Resumption, Search, Status
+from agent_skills_server.rest.search import MOST_MATCHES
 
 _TEXT, _NULL, _FLAG, _COUNT = {"type": "string"}, {"type": "null"}, {"type": "boolean"}, {"type": "integer"}
 _BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
@@ -20,7 +21,7 @@ _REFUSALS = {400: "The request cannot be read.", 401: "The token is missing or w
 
 def document(skills: Sequence[SkillInfo], *, runs: bool = False) -> dict[str, Any]:
     """Each skill is an operation of its own. A major below the highest is called as `name@major`."""
-    schemas, paths = _shared_schemas(), _shared_paths()
+    schemas, paths = _shared_schemas(), _shared_paths() | _finding_paths()
     highest = {info.name: info for info in sorted(skills, key=lambda info: info.major)}
     for info in skills:
         pinned = highest[info.name] is not info
@@ -51,7 +52,6 @@ def _call(name: str, info: SkillInfo, runs: bool) -> dict[str, Any]:
     events = _TEXT | {"description": "Events named item and progress, then one named outcome."}
     success["content"]["text/event-stream"] = {"schema": events}
     examples = {f"example-{n}": {"summary": e.description, "value": e.input} for n, e in enumerate(spec.examples, 1)}
-    key = _TEXT | {"minLength": 1, "maxLength": KEY_LENGTH}
     prefer = _parameter("Prefer", "header", _TEXT, "With respond-async, the call is queued and the reply is 202.")
     location = {"Location": {"description": "The run's status URL.", "schema": _TEXT}}
     queued = {"202": _json("The queued run.", _ref("Run")) | {"headers": location}} if runs else {}
@@ -63,20 +63,50 @@ def _call(name: str, info: SkillInfo, runs: bool) -> dict[str, Any]:
         "deprecated": spec.deprecated is not None,
         "x-effect": spec.effect,
         "x-version": info.version,
-        "parameters": [
-            _parameter("dry_run", "query", _FLAG, "Check the arguments and preview. The skill does not run."),
-            _parameter("timeout", "query", {"type": "number", "minimum": 1}, "Seconds for the whole call."),
-            _parameter("Idempotency-Key", "header", key, "A repeat with this key gets the first outcome."),
-            _parameter("Approval-Token", "header", _TEXT, "The token of an approval_required error."),
-            _parameter("traceparent", "header", _TEXT, "The W3C trace context."),
-            *([prefer] if runs else []),
-        ],
+        "parameters": [*_call_options(), *([prefer] if runs else [])],
         "requestBody": {
             "required": bool(spec.input_schema.get("required")),
             "content": {"application/json": {"schema": _ref(f"{name}.input"), "examples": examples}},
         },
         "responses": {"200": success, **queued, **_failing(*_REFUSALS, *STATUS.values())},
     }
+
+
+def _call_options() -> list[dict[str, Any]]:
+    key = _TEXT | {"minLength": 1, "maxLength": KEY_LENGTH}
+    return [
+        _parameter("dry_run", "query", _FLAG, "Check the arguments and preview. The skill does not run."),
+        _parameter("timeout", "query", {"type": "number", "minimum": 1}, "Seconds for the whole call."),
+        _parameter("Idempotency-Key", "header", key, "A repeat with this key gets the first outcome."),
+        _parameter("Approval-Token", "header", _TEXT, "The token of an approval_required error."),
+        _parameter("traceparent", "header", _TEXT, "The W3C trace context."),
+    ]
+
+
+def _finding_paths() -> dict[str, Any]:
+    optional, limit = {"type": ["string", "null"]}, _COUNT | {"minimum": 1, "maximum": MOST_MATCHES, "default": 5}
+    match = _object(name=_TEXT, score={"type": "number"}, description=_TEXT, effect=_TEXT, deprecated=optional)
+    found = _json("The best first. Empty if nothing fits.", {"type": "array", "items": match})
+    search = {
+        "operationId": "search-skills",
+        "summary": "Find the skills that fit a request.",
+        "parameters": [
+            _parameter("q", "query", _TEXT, "What you want done.") | {"required": True},
+            _parameter("limit", "query", limit, "The most matches."),
+        ],
+        "responses": {"200": found, **_failing(400, 401, 422, 429)},
+    }
+    outcome = _envelope("success", {}, _NULL)
+    outcome["properties"]["notice"] = optional
+    line = _object(text=_TEXT) | {"additionalProperties": False, "examples": [{"text": "/help"}]}
+    slash = {
+        "operationId": "run-slash-command",
+        "summary": "Run a slash command. /help lists them.",
+        "parameters": _call_options(),
+        "requestBody": _json("A line of chat.", line) | {"required": True},
+        "responses": {"200": _json("The outcome, or help.", outcome), **_failing(*_REFUSALS, *STATUS.values())},
+    }
+    return {"/v1/search": {"get": search}, "/v1/slash": {"post": slash}}
 
 
 def _describe(operation: str) -> dict[str, Any]:

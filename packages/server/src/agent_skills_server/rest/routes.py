@@ -14,6 +14,7 @@ from agent_skills_server.gateway import Gateway
 from agent_skills_server.rest.files import download, upload
 from agent_skills_server.rest.openapi import document
 from agent_skills_server.rest.replies import refusal
+from agent_skills_server.rest.search import search
 
 PUBLIC = frozenset({"/healthz", "/readyz"})
 """The paths that need no token."""
@@ -24,6 +25,7 @@ def routes(gateway: Gateway) -> list[Route]:
     return [
         Route("/v1/skills", partial(_list, gateway)),
         Route("/v1/skills/{name}", partial(_describe, gateway), methods=["GET", "POST"]),  # POST is for `Allow`.
+        Route("/v1/search", partial(search, gateway)),
         Route("/v1/files", partial(_audited, "upload", upload, gateway), methods=["POST"]),
         Route("/v1/files/{ref}", partial(_audited, "download", download, gateway)),
         Route("/openapi.json", partial(_openapi, gateway)),

@@ -62,12 +62,9 @@ def main(parser: Parser, argv: list[str], console: Console) -> int:
         raise
 
 
-def _add_options(parser: Parser) -> None:
-    parser.usage = "skctl run NAME [options]"
-    parser.epilog = "Run `skctl run NAME --help` for the flags of one skill."
+def add_call_options(parser: Parser) -> None:
+    """The options that `perform` and `Report` read."""
     add = parser.add_argument
-    add("name", nargs="?", metavar="NAME", help="A skill's name, or NAME@MAJOR.")
-    add("--input", metavar="JSON", help="The arguments: JSON, @FILE, or - for stdin. Flags override its fields.")
     parser.add_json("the outcome")
     add("--json-lines", action="store_true", help="As --json, after one line for each item of a stream.")
     add("--output-dir", type=Path, metavar="DIR", help="Save the result's files here. Nothing is overwritten.")
@@ -75,6 +72,15 @@ def _add_options(parser: Parser) -> None:
     add("--timeout", type=seconds, metavar="SECONDS", help="The deadline for the whole call.")
     add("--idempotency-key", metavar="KEY", help="A repeat with this key returns the first outcome.")
     add("--yes", action="store_true", help="Approve the call, if it needs approval.")
+
+
+def _add_options(parser: Parser) -> None:
+    parser.usage = "skctl run NAME [options]"
+    parser.epilog = "Run `skctl run NAME --help` for the flags of one skill."
+    add = parser.add_argument
+    add("name", nargs="?", metavar="NAME", help="A skill's name, or NAME@MAJOR.")
+    add("--input", metavar="JSON", help="The arguments: JSON, @FILE, or - for stdin. Flags override its fields.")
+    add_call_options(parser)
     add("--background", action="store_true", help="Queue the call for a worker or server, and print its run's id.")
     add("--watch", action="store_true", help="Run again whenever the package's source or the config changes.")
     add(REPEATED, action="store_true", help=SUPPRESS)
@@ -119,14 +125,20 @@ async def _queue(runtime: Runtime, options: Namespace, arguments: Any, console: 
 
 async def _call(runtime: Runtime, options: Namespace, arguments: Any, report: Report, bar: ProgressBar) -> int:
     async with runtime:
-        with bar.showing(options.name), report.watching():
-            outcome = await runtime.run(
-                options.name,
-                arguments,
-                idempotency_key=options.idempotency_key,
-                dry_run=options.dry_run,
-                timeout=options.timeout,
-                on_progress=bar.update,
-                on_item=report.item if report.streams else None,
-            )
-        return report.finish(outcome)
+        return report.finish(await perform(runtime, options.name, arguments, options, report, bar))
+
+
+async def perform(
+    runtime: Runtime, name: str, arguments: Any, options: Namespace, report: Report, bar: ProgressBar
+) -> Outcome:
+    """Make the call, showing its progress and items."""
+    with bar.showing(name), report.watching():
+        return await runtime.run(
+            name,
+            arguments,
+            idempotency_key=options.idempotency_key,
+            dry_run=options.dry_run,
+            timeout=options.timeout,
+            on_progress=bar.update,
+            on_item=report.item if report.streams else None,
+        )

@@ -1,0 +1,1 @@
+"""Slash commands: a line of chat becomes a call."""
