@@ -18,7 +18,7 @@ PART_WEIGHTS = (1.0, 0.8, 0.4)
 K1, B = 1.2, 0.75
 WORD_WEIGHT = 0.012
 """What a point of BM25 adds to a cosine."""
-ALIKE, ALIKE_WITH_A_WORD, SHARE_OF_WORDS = 0.2, 0.12, 0.5
+ALIKE, ALIKE_WITH_A_WORD, SHARE_OF_WORDS = 0.2, 0.12, 0.6
 """A skill fits if it reaches one of these."""
 
 
