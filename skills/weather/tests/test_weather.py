@@ -1,3 +1,4 @@
+import asyncio
 import logging
 import runpy
 from contextlib import AsyncExitStack
@@ -5,7 +6,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from agent_skill_weather import WeatherSettings, open_meteo_weather, openweather_weather
+from agent_skill_weather import WeatherRequest, WeatherSettings, get_weather, open_meteo_weather, openweather_weather
 from agent_skill_weather.open_meteo import OpenMeteo
 from agent_skills_core import SkillError
 from agent_skills_core.testing import check_manifest
@@ -142,3 +143,24 @@ async def test_a_stopped_service_is_unavailable(ask, servers):
 @pytest.mark.parametrize(("city", "region"), [("Warszawa", "Masovia"), ("Wien", "Vienna"), ("Wiener", "Lower Austria")])
 async def test_a_local_name_in_latin_letters_needs_no_language(ask, city, region):
     assert (await ask(METEO, city=city))["place"]["region"] == region
+
+
+@pytest.mark.parametrize("isolation", ["none", "process"])
+async def test_stopping_a_provider_under_load_fails_no_call(servers, isolation, tmp_path):
+    package = mocks.package_config(*servers.values(), openweather_api_key=mocks.KEY) | {"isolation": isolation}
+    config = {"state": tmp_path, "package": {"weather": package}, "contract": {"get_weather": {"fallback": True}}}
+    outcomes = []
+
+    async def caller():
+        for _ in range(10):
+            outcomes.append(await runtime.run("get_weather", {"city": "Oslo"}))
+            if len(outcomes) == 50:
+                await servers[METEO].stop()
+
+    async with Runtime([open_meteo_weather, openweather_weather], config=config) as runtime:
+        await asyncio.gather(*(caller() for _ in range(20)))
+        assert (await runtime.call(get_weather, WeatherRequest(city="Oslo"))).temperature == 20
+    assert {(o.status, o.skill, o.degraded) for o in outcomes} == {
+        ("success", METEO, False),
+        ("success", OPENWEATHER, True),
+    }

@@ -268,9 +268,13 @@ class Runtime:
         call = Call(self._swapper.registry.typed(skill.name), arguments, self._swapper.files)
         call.typed = True
         data = await self._resolve(call, o)(call)
-        if call.result is not None and (call.result[0] is data or call.result[0] == data):
-            if call.answered_by is None or isinstance(call.result[1], skill.output):
-                return call.result[1]
+        made = call.result  # A contract's implementation may have a model of its own.
+        if (
+            made is not None
+            and (made[0] is data or made[0] == data)
+            and (call.answered_by is None or isinstance(made[1], skill.output))
+        ):
+            return made[1]
         return _revive(skill.output, data, call)
 
     async def run(
@@ -330,7 +334,9 @@ class Runtime:
     ) -> AsyncGenerator[OutputT]: ...
     @overload
     def stream(self, skill: str, arguments: Any = None, **o: Unpack[CallOptions]) -> AsyncGenerator[Any]: ...
-    async def stream(self, skill: AnySkill, arguments: Any = None, **o: Unpack[CallOptions]) -> AsyncGenerator[Any]:
+    async def stream(
+        self, skill: Skill[Any, Any] | str, arguments: Any = None, **o: Unpack[CallOptions]
+    ) -> AsyncGenerator[Any]:
         """A streaming skill's items as they come. Closing the generator stops the skill."""
         name, model = (
             (skill, None) if isinstance(skill, str) else (self._swapper.registry.typed(skill.name), skill.body.output)

@@ -37,6 +37,8 @@ def dispatch(contract: ContractRoute, host: Host, compose: Callable[[Route, Host
         try:
             return await member.handler(inner)
         finally:
+            # An idempotent skill may have had its effect before the wait for a retry.
+            inner.started |= member.info.spec.effect is Effect.IDEMPOTENT and inner.attempts > call.attempts
             call.answered_by, call.version, call.id = inner.skill, inner.version, inner.id
             call.attempts, call.cached, call.result = inner.attempts, inner.cached, inner.result
             call.started, call.streamed = inner.started, inner.streamed

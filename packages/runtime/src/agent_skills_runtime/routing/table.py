@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from agent_skills_core import Effect
-from agent_skills_core.spec import NAME_PATTERN, Schema, SkillSpec
+from agent_skills_core.spec import NAME_PATTERN, Schema
 from agent_skills_core.suggest import did_you_mean
 
 from agent_skills_runtime.config import Config, ConfigError, ContractConfig, SkillConfig
@@ -37,6 +37,8 @@ class ContractRoute(Route):
         if policy.stale and (spec.effect is not Effect.READ or spec.stream):
             raise ConfigError(f"contract.{spec.name}.stale: only a read that is no stream can be answered from memory")
         offered = {
+            # A repeat may go to another skill, so whoever repeats calls must take an idempotent contract for a write.
+            "effect": Effect.READ if spec.effect is Effect.READ else Effect.WRITE,
             "input_schema": _with_requires(spec.input_schema, members),
             "timeout": sum(timeouts) if policy.fallback else max(timeouts),
             "tags": tuple(dict.fromkeys(tag for member in members for tag in member.info.spec.tags)),

@@ -43,6 +43,7 @@ def _sections(info: SkillInfo) -> Iterator[str]:
         "streams": spec.stream and "yes",
         "preview": spec.preview and "yes, with --dry-run",
         "implements": spec.implements,
+        "capabilities": ", ".join(f"{key}={value}" for key, value in spec.capabilities.items()),
         "tags": ", ".join(spec.tags),
         "errors": ", ".join(spec.errors),
     }
