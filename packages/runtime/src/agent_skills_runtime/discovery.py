@@ -17,7 +17,7 @@ from agent_skills_core.suggest import did_you_mean
 from agent_skills_runtime.config import KINDS, Config, ConfigError, PackageConfig
 from agent_skills_runtime.installed import Installed, find_installed
 from agent_skills_runtime.kinds import installed
-from agent_skills_runtime.kinds.lookup import ExecutorFactory, Found, Lookup, Services
+from agent_skills_runtime.kinds.lookup import ExecutorFactory, Found, Lookup, Services, Unreachable
 from agent_skills_runtime.package import UNVERSIONED, Package, Problem
 from agent_skills_runtime.plugins import load_kind
 from agent_skills_runtime.registry import matches
@@ -93,6 +93,8 @@ class Discovery:
             self.packages.append(load())
         except ConfigError:
             raise
+        except Unreachable as error:
+            self.problems.append(Problem(name, str(error)))
         except Exception as error:  # A damaged package may fail in any way, and must not take the others with it.
             if required or name in self._config.package:
                 raise ConfigError(f"package {name} cannot be loaded: {error}", name) from error
@@ -102,7 +104,8 @@ class Discovery:
         return self._config.package.get(name) or PackageConfig()
 
     def _lookup(self, name: str) -> Lookup:
-        return Lookup(name, self._section(name), self._config, self._services)
+        settings = {**self._section(name).settings, **self._settings.get(name, {})}
+        return Lookup(name, self._section(name), self._config, self._services, settings=settings)
 
     def _load(self, name: str) -> Package:
         lookup = self._lookup(name)
@@ -140,8 +143,7 @@ class Discovery:
 
     def _package(self, lookup: Lookup, found: Found) -> Package:
         name, section = lookup.name, lookup.section
-        configured = {**section.settings, **self._settings.get(name, {})}
-        settings = SettingsSource(name, found.manifest, configured, self._config.folder, self._names)
+        settings = SettingsSource(name, found.manifest, lookup.settings, self._config.folder, self._names)
         identity = repr((found.fingerprint, found.version, dict(section))).encode(errors="replace")
         origin = (name, found.distribution, found.version, found.manifest)
         executor, fingerprint = found.executor(settings), sha256(identity).hexdigest()

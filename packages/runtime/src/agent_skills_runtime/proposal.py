@@ -56,8 +56,12 @@ class Proposal:
                 self.packages[name], self._changes[name] = new, verdict
                 if rollback:
                     self._rollbacks.add(name)
+        missing = {problem.package for problem in self.current.problems}
         for problem in self.found.problems:
-            self._refuse(self._owner(problem), problem.reason)
+            if problem.package in missing and problem.package in self.config.package:
+                self.problems.append(problem)  # A server that is still down holds up no other change.
+            else:
+                self._refuse(self._owner(problem), problem.reason)
 
     async def try_out(self) -> None:
         """Start and health-check each new version."""

@@ -25,6 +25,10 @@ ExecutorFactory = Callable[[WorkerSettings], Executor]
 WORKER_MODULE = "agent_skills_core.worker"
 
 
+class Unreachable(ManifestError):
+    """The server that knows a package's skills does not answer. The other packages are offered without it."""
+
+
 @dataclass(frozen=True)
 class Services:
     """What a runtime lends to all of its packages, across reloads."""
@@ -60,6 +64,8 @@ class Lookup:
     services: Services
     skills: Mapping[str, SkillSpec] = field(default_factory=dict)
     """For a kind that composes: the other enabled skills, by `name` and `name@major`."""
+    settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    """As the config and the host give them, with references not yet read."""
 
     @property
     def isolation(self) -> str:

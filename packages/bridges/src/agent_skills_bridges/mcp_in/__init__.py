@@ -1,0 +1,1 @@
+"""`mcp = ...`: the tools of an existing MCP server, as skills."""
