@@ -60,7 +60,11 @@ async def test_definitions_are_the_toolsets(runtime, provider):
 
 @pytest.mark.parametrize(
     ("arguments", "reason"),
-    [(("openai", ["a_b", "typo"]), "typo"), (("openai", [], ["*"]), "excluded"), (("other",), "unknown provider")],
+    [
+        (("openai", ["a_b", "typo"]), "typo"),
+        (("openai", [], ["*"]), "no skill to export"),
+        (("other",), "unknown provider"),
+    ],
 )
 async def test_a_mistake_is_named(runtime, arguments, reason):
     with pytest.raises(SkillError, match=reason):

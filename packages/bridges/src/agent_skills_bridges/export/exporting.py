@@ -19,16 +19,13 @@ def export(
     runtime: Runtime, form: str, include: Sequence[str] = (), exclude: Sequence[str] = (), config: Path | None = None
 ) -> dict[str, str]:
     """Each file's text by its relative path. `config` is the file that skctl is to be given. Raises `SkillError`."""
-    for pattern in include or ["*"]:
-        if not runtime.toolset(include=[pattern], max_result_chars=None).tools():
-            raise SkillError(ErrorKind.NOT_FOUND, f'no skill matches "{pattern}"', applied=False)
-    # With no cut there is no tool for reading on, which only a live toolset could answer.
-    toolset = runtime.toolset(include=include or None, exclude=exclude, max_result_chars=None)
-    if not (tools := toolset.tools()):
-        raise SkillError(ErrorKind.NOT_FOUND, "every skill is excluded", applied=False)
-    if form == "skill-md":
-        return {f"{folder_name(tool.name)}/SKILL.md": skill_md(runtime.describe(tool.name), config) for tool in tools}
     try:
+        # With no cut there is no tool for reading on, which only a live toolset could answer.
+        toolset = runtime.toolset(include=include or None, exclude=exclude, max_result_chars=None)
+        if not (names := [tool.name for tool in toolset.tools()]):
+            raise SkillError(ErrorKind.NOT_FOUND, "there is no skill to export", applied=False)
+        if form == "skill-md":
+            return {f"{folder_name(name)}/SKILL.md": skill_md(runtime.describe(name), config) for name in names}
         definitions = toolset.definitions(cast("Provider", form))
     except ValueError as error:
         raise SkillError(ErrorKind.INVALID_INPUT, str(error), applied=False) from None
