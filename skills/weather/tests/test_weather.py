@@ -164,3 +164,14 @@ async def test_stopping_a_provider_under_load_fails_no_call(servers, isolation, 
         ("success", METEO, False),
         ("success", OPENWEATHER, True),
     }
+
+
+async def test_a_flow_step_asks_for_a_capability(servers, tmp_path):
+    (tmp_path / "ask.yaml").write_text(
+        "name: ask\ndescription: Ask.\noutput: {source: '{{ $.now.source }}'}\nsteps:\n"
+        "  - {id: now, skill: get_weather, input: {city: Oslo, requires: {provider: openweather}}}\n"
+    )
+    weather = mocks.package_config(*servers.values(), openweather_api_key=mocks.KEY)
+    config = {"state": tmp_path / "state", "package": {"weather": weather, "mine": {"flows": tmp_path}}}
+    async with Runtime([open_meteo_weather, openweather_weather], config=config) as runtime:
+        assert "OpenWeather" in (await runtime.call("ask", {}))["source"]

@@ -14,13 +14,15 @@ from agent_skills_core.manifest import Manifest, ManifestError
 from agent_skills_core.spec import SkillSpec
 from agent_skills_core.suggest import did_you_mean
 
-from agent_skills_runtime.config import KINDS, Config, ConfigError, PackageConfig
+from agent_skills_runtime.config import KINDS, Config, ConfigError, PackageConfig, SkillConfig
 from agent_skills_runtime.installed import Installed, find_installed
 from agent_skills_runtime.kinds import installed
 from agent_skills_runtime.kinds.lookup import ExecutorFactory, Found, Lookup, Services, Unreachable
 from agent_skills_runtime.package import UNVERSIONED, Package, Problem
 from agent_skills_runtime.plugins import load_kind
 from agent_skills_runtime.registry import matches
+from agent_skills_runtime.route import Route
+from agent_skills_runtime.routing.table import contract_routes
 from agent_skills_runtime.settings import SettingsSource
 
 
@@ -42,9 +44,14 @@ class Discovery:
         self._check_names()
 
     def skills(self) -> dict[str, SkillSpec]:
-        """The enabled skills so far, by `name` and `name@major`."""
-        infos = (p.info(s) for p in self.packages for s in p.manifest.skills if matches(s.name, self._config.enable))
-        ordered = sorted(infos, key=lambda info: info.major)
+        """The enabled skills and contracts so far, by `name` and `name@major`."""
+        enable, limits = self._config.enable, SkillConfig()
+        routes = [
+            Route(p.info(s), p, limits) for p in self.packages for s in p.manifest.skills if matches(s.name, enable)
+        ]
+        routes.sort(key=lambda route: (route.name, route.info.major))
+        contracts, _ = contract_routes(self._config, {route.name: route for route in routes})
+        ordered = [route.info for route in (*routes, *contracts) if matches(route.name, enable)]
         return {name: info.spec for info in ordered for name in (info.name, f"{info.name}@{info.major}")}
 
     def add_given(self, skills: Iterable[Skill[Any, Any]]) -> None:
