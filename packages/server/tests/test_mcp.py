@@ -420,3 +420,45 @@ def test_an_older_major_is_listed_under_a_name_that_pins_it(world):
     gateway = SimpleNamespace(skills=lambda _: [replace(info, version=version) for version in ("1.4.0", "2.0.0")])
     names = [tool["name"] for tool in json.loads(Tools(gateway).listing(None, MODERN))]
     assert (names, [skill_name(name) for name in names]) == (["echo-v1", "echo"], ["echo@1", "echo"])
+
+
+COMPACT = CONFIG | {"server": CONFIG["server"] | {"compact": True}}
+
+
+@everywhere
+async def test_three_tools_stand_for_the_catalog(connect, world, tmp_path, via, mode):
+    asked = []
+
+    async def confirm(context, params):
+        asked.append(params.message)
+        return ElicitResult(action="accept", content={"approve": len(asked) == 1})
+
+    runtime = Runtime(world.skills, config={"state": str(tmp_path / "state"), **COMPACT})
+    async with connect(via, mode, runtime, elicitation_callback=confirm) as client:
+        hints = {tool.name: tool.annotations.read_only_hint for tool in (await client.list_tools()).tools}
+        assert hints == {"search_skills": True, "describe_skill": True, "call_skill": False}
+        found = await client.call_tool("search_skills", {"query": "pay"})
+        assert found.structured_content["skills"][0]["name"] == "pay"
+        assert (await client.call_tool("describe_skill", {"name": "pay"})).structured_content["effect"] == "write"
+        for refused in (False, True):
+            assert (
+                await client.call_tool("call_skill", {"name": "pay", "arguments": {"text": "x"}})
+            ).is_error is refused
+        assert world.sent == ["x"] and asked[0].startswith("Run pay ")
+        for _ in range(2):
+            keyed = await client.call_tool("call_skill", {"name": "send"}, meta={"idempotency_key": "k"})
+            assert keyed.structured_content == {"count": 2}
+        for wrong in ({"name": "nothing"}, {"name": "send", "text": "x"}, {"name": "call_skill"}):
+            assert (await client.call_tool("call_skill", wrong)).is_error
+
+
+async def test_grants_and_lost_replies_hold_through_call_skill(serve, world):
+    server = await serve(world.skills, COMPACT)
+    for tool in ("describe_skill", "call_skill"):
+        assert (await call(server, tool, token=OTHER, arguments={"name": "echo"}))["isError"]
+    found = await call(server, "search_skills", token=OTHER, arguments={"query": "echo"})
+    assert "echo" not in json.dumps(found)
+    await abandon(server, world, "send", "slow")
+    world.gate.set()
+    repeat = await call(server, "call_skill", arguments={"name": "send", "arguments": '{"text": "slow"}'})
+    assert repeat["structuredContent"] == {"count": 1} and world.sent == ["slow"]

@@ -187,3 +187,17 @@ def test_export_prints_or_saves(run, tmp_path):
     (tmp_path / "made/words/SKILL.md").write_text("edited")
     assert run(*command).code == 1
     assert "1 written" in run(*command, "--force").out
+
+
+def test_search_and_slash(run, tmp_path):
+    with (tmp_path / "skills.toml").open("a") as config:
+        config.write('[slash.cut]\nskill = "words"\nargs = "text"\n[slash.old]\ndeprecated = "cut"\n')
+    assert json.loads(run("search", "split", "words", "--json").out)[0]["name"] == "words"
+    assert "Split." in run("search", "split words").out
+    assert "No skill fits" in run("search", "zzqx").err
+    assert "/cut [text] - Split." in run("slash").out
+    assert json.loads(run("slash", "/cut", "a b", "--json").out)["data"] == {"items": [{"word": "a"}, {"word": "b"}]}
+    mistake = run("slash", "/cut a b")
+    assert mistake.code == Exit.BAD_INPUT and "Usage: /cut [text]" in mistake.err
+    assert run("slash", "/old").err == "/old is deprecated. Use /cut [text]\n"
+    assert json.loads(run("slash", "/none", "--json").out)["error"]["kind"] == "not_found"

@@ -48,9 +48,17 @@ def check(config: Config, describe: Callable[[str], SkillInfo]) -> None:
             raise _fault(config, name, 'say what it calls, with skill = "NAME"')
         try:
             if table.skill is not None:
-                Command(name, table, describe(table.skill))
+                _check_presets(Command(name, table, describe(table.skill)))
         except (SkillError, ValueError) as error:
             raise _fault(config, name, str(error)) from None
+
+
+def _check_presets(command: Command) -> None:
+    if preset := command.table.defaults | command.table.fixed:
+        from agent_skills_runtime.executors.schema_check import SchemaCheck
+
+        if fault := SchemaCheck({**command.info.spec.input_schema, "required": []}).fault(preset):
+            raise ValueError(f"defaults and fixed must fit {command.info.name}: {fault}")
 
 
 def _fault(config: Config, name: str, reason: str) -> ConfigError:

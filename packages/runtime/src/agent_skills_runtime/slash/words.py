@@ -50,6 +50,8 @@ class Words:
     def __init__(self, text: str) -> None:
         self._text = text
         self._at = 0
+        self._absent: set[str] = set()
+        """Closing quotes that the rest of the line lacks, so it is searched only once."""
 
     def more(self) -> bool:
         """Skip spaces, and say whether anything follows."""
@@ -93,11 +95,14 @@ class Words:
         return found[0] if (found := pattern.match(self._text, self._at)) else ""
 
     def _quoted(self) -> tuple[str, int] | None:
-        if (closers := _CLOSERS.get(self._text[self._at : self._at + 1])) is None:
+        if (closers := _CLOSERS.get(self._text[self._at : self._at + 1])) is None or closers in self._absent:
             return None
         # Inside a word, a single quote is an apostrophe.
         end = re.compile(f"[{closers}]" + r"(?!\S)" * (closers == _SINGLE)).search(self._text, self._at + 1)
-        return (self._text[self._at + 1 : end.start()], end.end()) if end else None
+        if end is None:
+            self._absent.add(closers)
+            return None
+        return self._text[self._at + 1 : end.start()], end.end()
 
 
 def requote(word: str) -> str:
