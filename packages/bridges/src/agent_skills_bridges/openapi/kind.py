@@ -12,7 +12,7 @@ from agent_skills_runtime.kinds.lookup import Found, Lookup
 from agent_skills_runtime.package import UNVERSIONED, Executor
 from agent_skills_runtime.plugins import Kind
 from agent_skills_runtime.settings import WorkerSettings
-from pydantic import AfterValidator, field_validator
+from pydantic import AfterValidator, Field, field_validator
 
 
 def _endpoint(url: str) -> str:
@@ -38,7 +38,7 @@ class OpenApiConfig(PackageConfig):
     base_url: Annotated[str, AfterValidator(_check_base)]
     include: Patterns = ("*",)
     exclude: Patterns = ()
-    effects: dict[str, Effect] = {}
+    effects: dict[str, Effect] = Field(default={})
     max_reply: Size = 16 << 20
     isolation: Literal["none"] = "none"
 
