@@ -42,6 +42,7 @@ SLASH = {
     "mail": {"skill": "send_mail", "args": ["to", "body..."]},
     "page": {"skill": "send_mail", "args": "to...", "fixed": {"body": "Help"}, "defaults": {"subject": "Now"}},
     "old": {"skill": "forecast", "deprecated": "/gone"},
+    "here": {"skill": "forecast", "defaults": {"city": "Oslo"}},
     "gone": {"deprecated": "w"},
 }
 
@@ -75,6 +76,8 @@ async def test_lines_as_people_type_them(runtime):
         },
         '/mail "a,b" “all of it”': {"to": ["a,b"], "body": "all of it"},
         "/mail a x=1 holds": {"to": ["a"], "body": "x=1 holds"},
+        "/here": {"city": "Oslo"},
+        "/here Rome": {"city": "Rome"},
         "/page a b": {"to": ["a", "b"], "body": "Help", "subject": "Now"},
     }
     for line, given in lines.items():
@@ -102,7 +105,7 @@ async def test_a_mistake_shows_the_usage(runtime):
 
 async def test_help_and_successors_follow_grants(runtime):
     usage = "/weather <city> [days] [units=...] [hourly=...]"
-    assert [c["name"] for c in (await runtime.slash("/HELP")).data["commands"]] == ["mail", "page", "weather"]
+    assert [c["name"] for c in (await runtime.slash("/HELP")).data["commands"]] == ["here", "mail", "page", "weather"]
     for line in ("/help /天气", "/w --help"):
         assert (await runtime.slash(line)).data["text"] == f"{usage} - Tell the weather. (also /天气, /W)"
     old = (await runtime.slash("/old Oslo")).to_json()

@@ -247,7 +247,7 @@ class SlashConfig(Section):
     skill: str | None = None
     aliases: Annotated[tuple[SlashName, ...], BeforeValidator(_as_list)] = ()
     args: Patterns | None = None
-    """The fields that are filled by position. By default, the required ones."""
+    """The fields that are filled by position. By default, the required ones, or else the first."""
     defaults: dict[str, Any] = Field(default={}, repr=False)
     fixed: dict[str, Any] = Field(default={}, repr=False)
     description: str = ""

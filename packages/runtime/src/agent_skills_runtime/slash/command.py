@@ -26,7 +26,8 @@ class Command:
         self._required = [
             k for k in fields if k not in self._preset and all(k in s.get("required", ()) for s in shapes)
         ]
-        args = self._required if table.args is None else table.args
+        first = [key for key in fields if key not in table.fixed][:1]
+        args = (self._required or first) if table.args is None else table.args
         self._positions = [arg.removesuffix("...") for arg in args]
         self._rest = self._positions[-1] if args and args[-1].endswith("...") else None
         self._fields = {key: field for key, field in fields.items() if key not in table.fixed}
