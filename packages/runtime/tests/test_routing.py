@@ -182,3 +182,15 @@ async def test_implementations_are_checked_at_load(takes, gives, effect, fault):
     else:
         async with Runtime([own]) as runtime:
             assert await runtime.call(job, Ask()) == Answer(by="own")
+
+
+async def test_a_reload_changes_the_order_and_keeps_stale_answers(pair, tmp_path):
+    w, file = await pair(stale=60), tmp_path / "skills.toml"
+    w.runtime.follow(file)
+    await w.run()
+    w.down["a"] = UNSURE
+    for table, expected in [("[skill.b]\ntimeout = 9", ("a", True)), ("order = ['b']", ("b", False))]:
+        file.write_text(f"state = '.'\n[contract.job]\nstale = 60\n{table}")
+        assert (await w.runtime.reload()).ok
+        outcome = await w.run()
+        assert (outcome.skill, outcome.cached) == expected
