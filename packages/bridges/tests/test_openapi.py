@@ -193,6 +193,13 @@ async def test_credentials(api):
     assert [api.seen[1].headers[h] for h in ("authorization", "cookie", "x-org")] == [f"Basic {basic}", "sid=a==", "o"]
 
 
+async def test_a_key_in_a_link_is_masked(api):
+    runtime = await api.mount(one(security=[{"apiKey": []}]), 'settings.api_key = "long-k3y"')
+    api.reply = {"text": '{"next": "/x?key=long-k3y"}', "headers": {"link": "</x?key=long-k3y>"}}
+    result = await runtime.call("api_op", {})
+    assert (result["body"], result["headers"]["link"]) == ({"next": "/x?key=***"}, "</x?key=***>")
+
+
 async def test_names_effects_filters_and_bad_operations(api, caplog):
     paths = {
         "/a/{id}": {"get": {}, "put": {"tags": ["admin"]}, "delete": {}, "post": {"operationId": "findPets"}},
@@ -223,7 +230,8 @@ async def test_yaml_as_windows_saves_it(api):
     ],
 )
 async def test_unusable_packages(api, text, extra, said):
-    assert said in str((await api.mount(one(), extra, text)).problems())
+    with pytest.raises(ConfigError, match=said):
+        await api.mount(one(), extra, text)
 
 
 @pytest.mark.parametrize("wrong", [{"base_url": "localhost"}, {"base_url": "http://a:b@c"}, {"openapi": "http://c/a"}])

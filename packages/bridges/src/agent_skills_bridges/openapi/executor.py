@@ -83,7 +83,8 @@ class Service:
                     raise
                 message = f"the service answered {reply.status_code}, but {error.message}"
                 raise SkillError(error.kind, message, applied=True) from None
-        return await asyncio.to_thread(result_of, reply, call)
+        keys = [value for slot, value in credentials if slot.place == "query"]
+        return await asyncio.to_thread(result_of, reply, call, keys)
 
     def _credentials(self, operation: Operation) -> tuple[list[tuple[Slot, str]], str]:
         """What to send, and what to tell the host if the service then refuses."""
