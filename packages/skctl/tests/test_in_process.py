@@ -201,3 +201,9 @@ def test_search_and_slash(run, tmp_path):
     assert mistake.code == Exit.BAD_INPUT and "Usage: /cut [text]" in mistake.err
     assert run("slash", "/old").err == "/old is deprecated. Use /cut [text]\n"
     assert json.loads(run("slash", "/none", "--json").out)["error"]["kind"] == "not_found"
+
+
+def test_a_plan_prefers_a_contract_to_its_providers(run, tmp_path):
+    (tmp_path / "skills.toml").write_text('enable = ["*_weather"]')
+    (tmp_path / "plan.yaml").write_text(flow := run("plan", "get the weather").out)
+    assert "skill: get_weather" in flow and run("flow", "check", "plan.yaml").code == 0

@@ -20,6 +20,8 @@ _CANDIDATES = 4
 _BEAM = 12
 _LINK_WORTH = 0.4
 """What a sure link adds to a chain, where the best match for a part adds 1."""
+_CONTRACT_EDGE = 1.05
+"""A contract outlives a provider's outage, so it wins a near tie with one."""
 
 _Candidates = list[tuple[SkillSpec, float]]
 
@@ -49,11 +51,13 @@ async def plan(runtime: Runtime, request: str, may_call: Grants | None = None) -
         message = f"say what to do, outside quotes, in at most {MAX_LENGTH:,} characters and {MAX_PARTS} parts"
         raise SkillError(ErrorKind.INVALID_INPUT, message, applied=False)
     skills = {info.name: runtime.describe(info.name, may_call).spec for info in runtime.skills(may_call)}
+    edges = {contract.info.name: _CONTRACT_EDGE for contract in runtime.contracts(may_call)}
 
     async def find(part: str) -> _Candidates:
         matches = [m for m in await runtime.search(part, _CANDIDATES, may_call) if m.name in skills]
         # Health halves a match at worst: it picks among equals, and never turns a request into another one.
-        return [(skills[m.name], m.score / matches[0].score * (1 + runtime.health(m.name)) / 2) for m in matches]
+        weights = {m.name: edges.get(m.name, 1) * (1 + runtime.health(m.name)) / 2 for m in matches}
+        return [(skills[m.name], m.score / matches[0].score * weights[m.name]) for m in matches]
 
     found = [await find(part) for part in parts]
     unmatched = [part for part, candidates in zip(parts, found, strict=True) if not candidates]
