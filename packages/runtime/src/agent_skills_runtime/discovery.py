@@ -68,7 +68,8 @@ class Discovery:
         for name, members in groups.items():
             self._add(name, partial(self._given, name, members, points.get(name)), required=True)
         self._add_named([name for name, table in self._config.package.items() if name not in groups and table.kind])
-        self._names = sorted({*groups, *self._installed, *(package.name for package in self.packages)})
+        located = [*(package.name for package in self.packages), *(problem.package for problem in self.problems)]
+        self._names = sorted({*groups, *self._installed, *located})
         self._check_names()
 
     def _add_named(self, names: list[str]) -> None:

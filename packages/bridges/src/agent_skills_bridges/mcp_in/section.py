@@ -24,7 +24,7 @@ class McpConfig(PackageConfig):
     """The server, and what the host believes of its tools."""
 
     mcp: Annotated[str | tuple[str, ...], BeforeValidator(_target)] = Field(repr=False)
-    effects: dict[str, Annotated[Effect, BeforeValidator(lambda value: str(value).strip().lower())]] = {}
+    effects: dict[str, Annotated[Effect, BeforeValidator(lambda value: str(value).strip().lower())]] = Field(default={})
     trust_hints: bool = False
     start_timeout: Seconds = 20.0
     isolation: Literal["process"] = "process"

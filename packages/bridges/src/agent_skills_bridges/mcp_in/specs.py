@@ -74,7 +74,7 @@ def _output(tool: Tool) -> Schema:
     # To MCP a format is a remark: a time without a zone must not fail a call that has had its effect.
     schema: Schema = _without(declared, "format", str)
     if is_wrapped(schema):
-        shared = {key: schema.pop(key) for key in ("$schema", "$defs", "definitions") if key in schema}
+        shared: Schema = {key: schema.pop(key) for key in ("$schema", "$defs", "definitions") if key in schema}
         schema = {**shared, "type": "object", "properties": {"result": schema}, "required": ["result"]}
     return {**schema, "properties": {**schema.get("properties", {}), files_key(declared): _FILES}}
 
