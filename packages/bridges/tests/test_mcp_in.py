@@ -215,3 +215,30 @@ def test_names_are_legal_distinct_and_stable(names):
     assert found == named("My-Pets", tools[::-1], {})
     earlier = named("My-Pets", tools[::2], {})
     assert earlier.items() <= named("My-Pets", tools, earlier).items()
+
+
+async def test_limits_for_a_server_that_is_down_stop_nothing(tmp_path):
+    document = config(tmp_path, a={"mcp": ["false"]}) | {"skill": {"a_do": {"approval": True}}}
+    async with Runtime([], config=document) as runtime:
+        assert runtime.problems[0].reason == "the server exited with code 1"
+    with pytest.raises(ConfigError, match="begin with a letter"):
+        mount(tmp_path, **{"1st": {"mcp": ["false"]}})
+
+
+async def test_doctor_sees_a_change_and_a_server_that_no_longer_starts(tmp_path):
+    listing = DO | {"name": "list", "outputSchema": {"type": "object"}}
+    async with mount(tmp_path, a=old(tmp_path, DO, listing)) as runtime:
+        assert await runtime.diagnose() == []
+        old(tmp_path, DO)
+        assert "a_list: The skill was removed." in (await runtime.diagnose())[0].reason
+        (tmp_path / "tools.json").unlink()
+        assert "exited with code 1" in (await runtime.diagnose())[0].reason
+        assert await failure(runtime, "a_do", retries=0) == ("unavailable", False)
+
+
+async def test_a_busy_server_is_not_taken_for_a_hung_one(tmp_path):
+    async with mount(tmp_path, a=old(tmp_path, start_timeout=1)) as runtime:
+        await runtime.call("a_do")
+        slow = asyncio.create_task(runtime.call("a_do", {"sleep": 1.5}))
+        assert (await failure(runtime, "a_do", {"sleep": 0}, timeout=0.1))[0] == "timeout"
+        assert "data" in await slow

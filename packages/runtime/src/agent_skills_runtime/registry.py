@@ -91,8 +91,10 @@ class Registry:
         self._known |= contracts
         named = {f"[skill.{name}]": name for name in config.skill}
         named |= {f'enable = "{name}"': name for name in config.enable if not set(name) & set("*?[")}
+        # Nobody knows the skills of a mounted server that is down, only how their names begin.
+        down = tuple(f"{p.package.lower().replace('-', '_')}_" for p in self.problems if p.package in config.package)
         for place, name in named.items():
-            if name not in self._known:
+            if name not in self._known and not name.startswith(down):
                 hint = did_you_mean(name, self._known) + self._broken_packages()
                 raise ConfigError(f"{config.file or 'config'}: {place} names no skill{hint}")
 
