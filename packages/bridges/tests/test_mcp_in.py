@@ -240,5 +240,6 @@ async def test_a_busy_server_is_not_taken_for_a_hung_one(tmp_path):
     async with mount(tmp_path, a=old(tmp_path, start_timeout=1)) as runtime:
         await runtime.call("a_do")
         slow = asyncio.create_task(runtime.call("a_do", {"sleep": 1.5}))
+        await asyncio.sleep(0.05)
         assert (await failure(runtime, "a_do", {"sleep": 0}, timeout=0.1))[0] == "timeout"
         assert "data" in await slow
