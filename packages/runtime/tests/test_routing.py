@@ -194,3 +194,21 @@ async def test_a_reload_changes_the_order_and_keeps_stale_answers(pair, tmp_path
         assert (await w.runtime.reload()).ok
         outcome = await w.run()
         assert (outcome.skill, outcome.cached) == expected
+
+
+async def test_requires_shows_only_the_callers_implementations(pair):
+    runtime = (await pair()).runtime
+    for grants, values in ((no_b, ["a"]), (None, ["a", "b"])):
+        listed = next(info for info in runtime.skills(grants) if info.name == "job")
+        found = (await runtime.search("job", may_call=grants))[0].info
+        for info in (listed, found, runtime.describe("job", grants), runtime.contracts(grants)[0].info):
+            assert info.spec.input_schema["properties"]["requires"]["properties"]["db"]["enum"] == values
+            assert info is listed
+
+
+async def test_a_clean_retry_does_not_hide_an_unsure_attempt(pair):
+    w = await pair(Effect.IDEMPOTENT, skills={"a": {"retries": 1}}, fallback=True)
+    faults = iter([UNSURE, UNAPPLIED])
+    w.down = SimpleNamespace(get=lambda _: next(faults, None))
+    assert (await w.run()).error.applied is not False
+    assert w.ran == ["a", "a"]

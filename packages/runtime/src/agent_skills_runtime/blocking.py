@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, overload
 from agent_skills_core import Contract, Items, Skill
 from agent_skills_core.definition import InputT, OutputT
 
+from agent_skills_runtime.calling import AnySkill
 from agent_skills_runtime.config import FILE_NAME, Config
+from agent_skills_runtime.options import CallOptions, HostOptions
 from agent_skills_runtime.outcome import Outcome
 from agent_skills_runtime.package import Problem, SkillInfo
 from agent_skills_runtime.report import ReloadReport
-from agent_skills_runtime.runtime import AnySkill, CallOptions, HostOptions, Runtime
+from agent_skills_runtime.runtime import Runtime
 from agent_skills_runtime.search import Match
 from agent_skills_runtime.stats import SkillStats
 from agent_skills_runtime.swap import Listener, Veto

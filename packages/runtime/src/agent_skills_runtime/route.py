@@ -11,7 +11,7 @@ from agent_skills_core import Effect, Retry
 from agent_skills_core.call import Handler
 
 from agent_skills_runtime.config import ConfigError, SkillConfig
-from agent_skills_runtime.package import Package, SkillInfo
+from agent_skills_runtime.package import Grants, Package, SkillInfo
 
 DEFAULT_TIMEOUT = 30.0
 
@@ -87,6 +87,10 @@ class Route:
             self.circuit = earlier.circuit
             if self.config == earlier.config:
                 self.handler = earlier.handler
+
+    def seen_by(self, may_call: Grants | None) -> SkillInfo:
+        """What a caller with these grants is shown of it."""
+        return self.info
 
     def with_approval(self) -> "Route":
         """The same skill under the same limits, asking first."""

@@ -4,41 +4,31 @@ import asyncio
 import logging
 import os
 from collections import defaultdict
-from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Mapping, Sequence
-from contextlib import aclosing
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
-from time import monotonic
-from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack, overload
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from agent_skills_core import Contract, ErrorKind, Items, Skill, SkillError
-from agent_skills_core.call import Call, Handler, Progress
-from agent_skills_core.definition import InputT, OutputT
-from agent_skills_core.validation import broken_output, explain
-from pydantic import BaseModel, ValidationError
-from pydantic_core import to_json
+from agent_skills_core import Skill
 
+from agent_skills_runtime.calling import Calling
 from agent_skills_runtime.config import FILE_NAME, Config
 from agent_skills_runtime.diagnosis import diagnose
 from agent_skills_runtime.discovery import Discovery
-from agent_skills_runtime.host import Approver, Host, Middleware, refusal
+from agent_skills_runtime.host import Host
 from agent_skills_runtime.kinds.lookup import Services
 from agent_skills_runtime.notes import Notes
-from agent_skills_runtime.outcome import Outcome
+from agent_skills_runtime.options import CallOptions, HostOptions
 from agent_skills_runtime.package import Grants, Package, Problem, SkillInfo, drained
-from agent_skills_runtime.pipeline import compose
 from agent_skills_runtime.report import ReloadReport
-from agent_skills_runtime.routing.choice import eligible, ranked
-from agent_skills_runtime.routing.table import ContractInfo, ContractRoute
+from agent_skills_runtime.routing.table import ContractInfo
 from agent_skills_runtime.search import Match, Searcher
-from agent_skills_runtime.stages.attempt import Inspection, attempt, inspector
 from agent_skills_runtime.stamps import HostSettings
 from agent_skills_runtime.state.files import Files
 from agent_skills_runtime.state.postgres import Postgres
 from agent_skills_runtime.state.rates import SharedRates
 from agent_skills_runtime.state.sqlite import Sqlite
 from agent_skills_runtime.stats import SkillStats
-from agent_skills_runtime.streaming import pull
 from agent_skills_runtime.swap import Listener, Swapper, Veto
 from agent_skills_runtime.telemetry.readings import Reading, read
 from agent_skills_runtime.telemetry.switch import Telemetry
@@ -49,47 +39,10 @@ if TYPE_CHECKING:
     from agent_skills_runtime.toolset import Toolset, ToolsetOptions
 
 DRAIN_TIMEOUT = 5.0
-AnySkill = Skill[Any, Any] | Contract[Any, Any] | str
 _logger = logging.getLogger("agent_skills")
 
 
-class HostOptions(TypedDict, total=False):
-    """What a program may give a runtime beside its config."""
-
-    settings: Mapping[str, Mapping[str, Any]]
-    """By package. They win over the config's."""
-    overrides: Mapping[Any, Any]
-    """Resources and settings objects, by type."""
-    isolation: Literal["none", "process"]
-    """For packages whose table does not say."""
-    approve: Approver | None
-    middleware: Sequence[Middleware]
-
-
-class CallOptions(TypedDict, total=False):
-    """What a caller may say about one call."""
-
-    idempotency_key: str | None
-    timeout: float | None
-    """Seconds for the whole call, waits and retries included."""
-    caller: str
-    """Keys, cached results and file references never cross callers."""
-    may_call: Grants | None
-    """A skill that fails this test does not exist for the caller."""
-    approve: Approver | None
-    """In place of the host's. It may raise `SkillError`."""
-    approval: bool
-    """Ask even if the config does not say to."""
-    retries: int | None
-    """In place of the skill's own count, unless the config sets one. The effect still decides what is retried."""
-    requires: Mapping[str, str] | None
-    """For a contract: the capabilities that its implementation must have."""
-    on_progress: Callable[[Progress], None] | None
-    traceparent: str | None
-    labels: Mapping[str, str] | None
-
-
-class Runtime:
+class Runtime(Calling):
     """Calls skills with deadlines, retries and limits. Use it as an async context manager, on one event loop."""
 
     def __init__(
@@ -204,11 +157,12 @@ class Runtime:
 
     def skills(self, may_call: Grants | None = None) -> list[SkillInfo]:
         """What can be called, by name."""
-        return [route.info for route in self._swapper.registry.routes if may_call is None or may_call(route.info)]
+        routes = self._swapper.registry.routes
+        return [route.seen_by(may_call) for route in routes if may_call is None or may_call(route.info)]
 
     def describe(self, name: str, may_call: Grants | None = None) -> SkillInfo:
         """One skill, by `name` or `name@major`. Raises `SkillError` if there is none."""
-        return self._swapper.registry.resolve(name, may_call).info
+        return self._swapper.registry.resolve(name, may_call).seen_by(may_call)
 
     async def search(self, query: str, limit: int = 5, may_call: Grants | None = None) -> list[Match]:
         """The skills that fit a request, best first, or none. Raises `SkillError`."""
@@ -254,64 +208,6 @@ class Runtime:
         """Counters, breaker and workers of each version of each skill, as JSON values."""
         return read(self._swapper.registry, self._host.stats)
 
-    @overload
-    async def call(
-        self, skill: Skill[InputT, OutputT] | Contract[InputT, OutputT], arguments: InputT, **o: Unpack[CallOptions]
-    ) -> OutputT: ...
-    @overload
-    async def call(self, skill: str, arguments: Any = None, **o: Unpack[CallOptions]) -> Any: ...
-    async def call(self, skill: AnySkill, arguments: Any = None, **o: Unpack[CallOptions]) -> Any:
-        """The result: a model for a `Skill`, JSON values for a name. Raises `SkillError`."""
-        if isinstance(skill, str):
-            call = Call(skill, arguments, self._swapper.files)
-            return await self._resolve(call, o)(call)
-        call = Call(self._swapper.registry.typed(skill.name), arguments, self._swapper.files)
-        call.typed = True
-        data = await self._resolve(call, o)(call)
-        made = call.result  # A contract's implementation may have a model of its own.
-        if (
-            made is not None
-            and (made[0] is data or made[0] == data)
-            and (call.answered_by is None or isinstance(made[1], skill.output))
-        ):
-            return made[1]
-        return _revive(skill.output, data, call)
-
-    async def run(
-        self,
-        skill: AnySkill,
-        arguments: Any = None,
-        *,
-        dry_run: bool = False,
-        on_item: Callable[[Any], Awaitable[None]] | None = None,
-        **options: Unpack[CallOptions],
-    ) -> Outcome:
-        """Like `call`, but a failure is an `Outcome` too. With `on_item`, a stream's items go there as they come."""
-        call = Call(
-            skill if isinstance(skill, str) else self._swapper.registry.typed(skill.name),
-            arguments,
-            self._swapper.files,
-        )
-        call.on_item = on_item
-        if dry_run:
-            call.mode = "preview"
-        try:
-            data, error = await self._resolve(call, options)(call), None
-        except SkillError as failure:
-            data, error = None, failure
-        status: Any = "success" if error is None else "error"
-        return Outcome(
-            status,
-            data,
-            error,
-            call.answered_by or call.skill,
-            call.version,
-            call.id,
-            call.attempts,
-            call.cached,
-            call.degraded,
-        )
-
     async def slash(self, line: str, *, dry_run: bool = False, **options: Unpack[CallOptions]) -> "SlashOutcome":
         """Run a line such as `/weather Paris`. Help and mistakes are outcomes too."""
         from agent_skills_runtime.slash.reading import SlashCall, read_line
@@ -319,59 +215,6 @@ class Runtime:
         if not isinstance(read := read_line(self, line, options.get("may_call")), SlashCall):
             return read
         return read.finish(await self.run(read.skill, read.arguments, dry_run=dry_run, **options))
-
-    async def inspect(self, skill: str, arguments: Any = None, **options: Unpack[CallOptions]) -> Inspection:
-        """The arguments as they would run, with secrets masked, and their digest. Raises `SkillError`."""
-        call, route = Call(skill, arguments, self.files), self._swapper.registry.resolve(skill, options.get("may_call"))
-        self._resolve(call, options)
-        if isinstance(route, ContractRoute):
-            route = ranked(eligible(route, call))[0]
-        return await inspector(attempt(route.package.executor.handler(route.info.spec), route, self._host))(call)
-
-    @overload
-    def stream(
-        self, skill: Skill[InputT, Items[OutputT]], arguments: InputT, **o: Unpack[CallOptions]
-    ) -> AsyncGenerator[OutputT]: ...
-    @overload
-    def stream(self, skill: str, arguments: Any = None, **o: Unpack[CallOptions]) -> AsyncGenerator[Any]: ...
-    async def stream(
-        self, skill: Skill[Any, Any] | str, arguments: Any = None, **o: Unpack[CallOptions]
-    ) -> AsyncGenerator[Any]:
-        """A streaming skill's items as they come. Closing the generator stops the skill."""
-        name, model = (
-            (skill, None) if isinstance(skill, str) else (self._swapper.registry.typed(skill.name), skill.body.output)
-        )
-        call = Call(name, arguments, self._swapper.files)
-        call.typed = model is not None
-        handler = self._resolve(call, o)
-        if not self.describe(name).spec.stream:
-            raise refusal(call, ErrorKind.INVALID_INPUT, "it is not a stream. Use call().")
-        async with aclosing(pull(handler, call)) as items:
-            async for item in items:
-                yield item if model is None or isinstance(item, model) else _revive(model, item, call)
-
-    def _resolve(self, call: Call, options: CallOptions) -> Handler:
-        if self._closed:
-            raise refusal(call, ErrorKind.UNAVAILABLE, "the runtime is closed")
-        registry = self._swapper.registry
-        route = registry.resolve(call.skill, options.get("may_call"))
-        call.skill, call.version, timeout = route.name, route.info.version, route.timeout
-        if options:
-            if unknown := options.keys() - CallOptions.__optional_keys__:
-                raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
-            vars(call).update(options)  # Each option is an attribute of the call.
-            if (asked := options.get("timeout")) is not None:
-                if not asked > 0:
-                    raise refusal(call, ErrorKind.INVALID_INPUT, "the timeout must be more than 0 seconds")
-                call.hurried, timeout = asked < timeout, asked
-            if call.requires and not isinstance(route, ContractRoute):
-                raise refusal(call, ErrorKind.INVALID_INPUT, "it is a skill, and only a contract takes `requires`")
-            if options.get("approval"):
-                route = route.with_approval()
-        call.deadline = monotonic() + timeout
-        if route.handler is None:
-            route.handler = compose(route, self._host)
-        return route.handler
 
 
 def _discover(
@@ -383,10 +226,3 @@ def _discover(
     else:
         discovery.add_given(skills)
     return discovery
-
-
-def _revive(model: type[BaseModel], data: Any, call: Call) -> Any:
-    try:
-        return model.model_validate_json(to_json(data), context=call, by_name=True, extra="ignore")
-    except ValidationError as error:
-        raise broken_output(f"{call.skill}: {explain(error)}") from error

@@ -6,7 +6,7 @@ from agent_skills_core import Effect, SkillError
 from agent_skills_core.call import Call, Progress
 from agent_skills_core.spec import SkillSpec
 from agent_skills_runtime import Runtime
-from agent_skills_runtime.runtime import CallOptions
+from agent_skills_runtime.options import CallOptions
 
 from agent_skills_flows.engine.steps import WITHHELD, StepCall
 from agent_skills_flows.language import Flow

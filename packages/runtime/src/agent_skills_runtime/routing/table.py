@@ -45,6 +45,8 @@ class ContractRoute(Route):
             "preview": all(member.info.spec.preview for member in members),
         }
         super().__init__(replace(source.info, spec=spec.model_copy(update=offered)), source.package, SkillConfig())
+        self._declared_input = spec.input_schema
+        self._views = {tuple(members): self.info}
         self.members = members
         self.policy = policy
         self.memory = Memory()
@@ -61,9 +63,18 @@ class ContractRoute(Route):
         """That of its healthiest implementation."""
         return max(member.health for member in self.members)
 
+    def seen_by(self, may_call: Grants | None) -> SkillInfo:
+        """Its `requires` offers only the capabilities of implementations that the caller may use."""
+        own = tuple(member for member in self.members if may_call is None or may_call(member.info))
+        if own not in self._views:  # Interfaces cache by an info's identity, so each view is made once.
+            schema = _with_requires(self._declared_input, own)
+            self._views[own] = replace(self.info, spec=self.info.spec.model_copy(update={"input_schema": schema}))
+        return self._views[own]
+
     def listing(self, may_call: Grants | None) -> ContractInfo:
         """What a caller with these grants may know of it."""
-        return ContractInfo(self.info, tuple(m.info for m in self.members if may_call is None or may_call(m.info)))
+        own = tuple(member.info for member in self.members if may_call is None or may_call(member.info))
+        return ContractInfo(self.seen_by(may_call), own)
 
 
 def check_tables(config: Config, packages: Iterable[Package]) -> set[str]:

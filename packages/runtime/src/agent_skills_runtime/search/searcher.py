@@ -1,6 +1,7 @@
 """Keeps an index of the registry in service."""
 
 import asyncio
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from agent_skills_core import ErrorKind, SkillError
@@ -37,11 +38,15 @@ class Searcher:
             raise
         granted = None if may_call is None else [may_call(info) for info in index.skills]
         if index.embedder.model:
-            return await asyncio.to_thread(index.rank, query, limit, granted)
-        return index.rank(query, limit, granted)
+            found = await asyncio.to_thread(index.rank, query, limit, granted)
+        else:
+            found = index.rank(query, limit, granted)
+        return [replace(m, info=registry.by_name[f"{m.name}@{m.info.major}"].seen_by(may_call)) for m in found]
 
     def _build(self, registry: Registry) -> "Index":
         from agent_skills_runtime.search.index import Index
 
-        self._index = index = Index([route.info for route in registry.routes], registry.config.search, self._index)
+        # All callers share the index, so it holds only what each of them may see of a contract.
+        skills = [route.seen_by(lambda _: False) for route in registry.routes]
+        self._index = index = Index(skills, registry.config.search, self._index)
         return index
