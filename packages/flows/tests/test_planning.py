@@ -137,3 +137,10 @@ def test_clauses():
     assert clauses('get https://a.example/x,and and post "this, and that"') == ["get URL", "post"]
     assert clauses("合并文件然后发邮件") == ["合并文件", "发邮件"]
     assert source_first("把网页发到飞书") == ["网页", "发到飞书"]
+
+
+async def test_no_part_is_dropped_in_silence(runtime):
+    assert (await plan(runtime, "mail Bob and mail Alice")).doubtful == ["mail Alice"]
+    assert (await plan(runtime, "chart & mail")).doubtful == []
+    found = await plan(runtime, "mail chart")
+    assert sorted(found.skills + found.doubtful) == ["chart", "mail"]

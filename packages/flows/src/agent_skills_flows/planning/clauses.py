@@ -6,7 +6,7 @@ _URL = re.compile(r"https?://[!-~]*[\w/]", re.ASCII)
 _ADDRESS = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+", re.ASCII)
 _QUOTED = re.compile(r'"[^"]*"|\u201c[^\u201d]*\u201d|「[^」]*」')
 _BREAK = re.compile(
-    r"\b(?:and|then|after that|afterwards|finally)\b|[,;\n\uff0c\uff1b。]|\.\s|->"
+    r"\b(?:and|then|after that|afterwards|finally)\b|[,;\n\uff0c\uff1b。]|\.\s|->|\s&\s"
     r"|然后|之后|接着|最后|并且|(?<!合)并|再",
     re.IGNORECASE,
 )

@@ -1,5 +1,6 @@
 """Searches for each part of a request, and ranks the chains that the candidates make."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -22,6 +23,8 @@ _LINK_WORTH = 0.4
 """What a sure link adds to a chain, where the best match for a part adds 1."""
 _CONTRACT_EDGE = 1.05
 """A contract outlives a provider's outage, so it wins a near tie with one."""
+_TELLING = 0.45
+"""The score from which one word alone asks for a skill."""
 
 _Candidates = list[tuple[SkillSpec, float]]
 
@@ -37,12 +40,15 @@ class Plan:
     """The parts of the request that no skill fits, which the flow leaves out."""
     unlinked: list[str]
     """The ids of later steps that take nothing from an earlier one."""
+    doubtful: list[str]
+    """Parts that share another's step, and words that ask for a skill that the flow lacks."""
 
 
 @dataclass(frozen=True)
 class _Chain:
     score: float = 0
     stops: tuple[Stop, ...] = ()
+    merged: tuple[str, ...] = ()
 
 
 async def plan(runtime: Runtime, request: str, may_call: Grants | None = None) -> Plan:
@@ -63,16 +69,28 @@ async def plan(runtime: Runtime, request: str, may_call: Grants | None = None) -
     unmatched = [part for part, candidates in zip(parts, found, strict=True) if not candidates]
     halves = [await find(half) for half in source_first(parts[0])]
     if halves and _hands_over(*halves):
-        found[:1] = halves
+        found[:1], parts[:1] = halves, source_first(parts[0])
     chains = [_Chain()]
-    for candidates in filter(None, found):
-        grown = (longer for chain in chains for longer in _grown(chain, candidates))
-        chains = sorted(grown, key=lambda chain: -chain.score)[:_BEAM]
-    for stops in (chain.stops for chain in chains if chain.stops):
-        if _passes(flow := draft(request, stops, skills), skills):
+    for part, candidates in zip(parts, found, strict=True):
+        grown = (longer for chain in chains for longer in _grown(chain, part, candidates))
+        chains = sorted(grown, key=lambda chain: -chain.score)[:_BEAM] or chains
+    for chain in chains:
+        if (stops := chain.stops) and _passes(flow := draft(request, stops, skills), skills):
             unlinked = [stop.id for stop in stops[1:] if not stop.link]
-            return Plan(flow, [stop.spec.name for stop in stops], unmatched, unlinked)
+            names = [stop.spec.name for stop in stops]
+            unserved = await _unserved(runtime, [part for part in parts if part not in unmatched], names, may_call)
+            return Plan(flow, names, unmatched, unlinked, list(dict.fromkeys([*chain.merged, *unserved])))
     raise SkillError(ErrorKind.NOT_FOUND, "no skill or chain of skills fits this request", applied=False)
+
+
+async def _unserved(runtime: Runtime, parts: list[str], used: list[str], may_call: Grants | None) -> list[str]:
+    """A part gets one step, so "mail the weather" loses one of its two skills."""
+    words = []
+    for word in dict.fromkeys(re.findall(r"\w{3,}", " ".join(parts))):
+        matches = await runtime.search(word, _CANDIDATES, may_call)
+        if matches and matches[0].score >= _TELLING and not any(match.name in used for match in matches):
+            words.append(word)
+    return words
 
 
 def _hands_over(sources: _Candidates, targets: _Candidates) -> bool:
@@ -82,16 +100,16 @@ def _hands_over(sources: _Candidates, targets: _Candidates) -> bool:
     return source is not target and source.effect is Effect.READ and link("source", source, target) is not None
 
 
-def _grown(chain: _Chain, candidates: _Candidates) -> Iterator[_Chain]:
+def _grown(chain: _Chain, part: str, candidates: _Candidates) -> Iterator[_Chain]:
     for spec, worth in candidates:
         if chain.stops and chain.stops[-1].spec is spec:  # As in "temperature and wind": one call does both.
-            yield _Chain(chain.score + worth, chain.stops)
+            yield _Chain(chain.score + worth, chain.stops, (*chain.merged, part))
             continue
         name = unused(spec.name, {"input", "item", *(stop.id for stop in chain.stops)})
         links = (Stop(name, spec, stop.id, link(stop.id, stop.spec, spec)) for stop in reversed(chain.stops))
         stop = next((each for each in links if each.link), Stop(name, spec))
         bonus = _LINK_WORTH * stop.link.strength if stop.link else 0
-        yield _Chain(chain.score + worth * (1 + bonus), (*chain.stops, stop))
+        yield _Chain(chain.score + worth * (1 + bonus), (*chain.stops, stop), chain.merged)
 
 
 def _passes(flow: str, skills: Mapping[str, SkillSpec]) -> bool:

@@ -27,6 +27,8 @@ def main(parser: Parser, argv: list[str], console: Console) -> int:
         console.print(found.flow.rstrip("\n"))
     for part in found.unmatched:
         console.say(f'warning: no skill fits "{part}", so the flow leaves it out')
+    for words in found.doubtful:
+        console.say(f'warning: "{words}" has no step of its own, so check that the flow covers it')
     for step in found.unlinked:
         console.say(f"warning: no earlier output fits {step}, so all its arguments are inputs of the flow")
     return Exit.SUCCESS
