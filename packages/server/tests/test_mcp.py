@@ -417,7 +417,10 @@ async def test_skctl_mcp_keeps_stdout_for_utf8_frames(tmp_path):
 
 def test_an_older_major_is_listed_under_a_name_that_pins_it(world):
     info = Runtime(world.skills[:1]).skills()[0]
-    gateway = SimpleNamespace(skills=lambda _: [replace(info, version=version) for version in ("1.4.0", "2.0.0")])
+    gateway = SimpleNamespace(
+        config=SimpleNamespace(compact=False),
+        skills=lambda _: [replace(info, version=version) for version in ("1.4.0", "2.0.0")],
+    )
     names = [tool["name"] for tool in json.loads(Tools(gateway).listing(None, MODERN))]
     assert (names, [skill_name(name) for name in names]) == (["echo-v1", "echo"], ["echo@1", "echo"])
 
