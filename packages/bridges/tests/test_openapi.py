@@ -213,6 +213,39 @@ async def test_names_effects_filters_and_bad_operations(api, caplog):
     assert sorted(effects.pop(name) for name in list(effects) if name.startswith("api_same_")) == ["read", "write"]
     assert effects == {"api_get_a_by_id": "read", "api_delete_a_by_id": "idempotent", "api_find_pets": "read"}
     assert caplog.text.count("is left out") == 5
+    (problem,) = await runtime.diagnose()
+    assert problem.reason.count("is left out") == 5 and "POST /c is left out: other.yaml" in problem.reason
+
+
+async def test_a_left_out_operation_stops_no_reload_and_can_be_excluded(api, tmp_path):
+    paths = one() | {"/bad": {"get": {"parameters": 3}}}
+    runtime = await api.mount(paths)
+    spec = tmp_path / "spec"
+    spec.write_text(spec.read_text().replace('"/bad"', '"/new": {"get": {}}, "/bad"'))
+    assert (await runtime.reload()).ok and len(runtime.skills()) == 2
+    assert "GET /bad" in (await runtime.diagnose())[0].reason
+    assert await (await api.mount(paths, 'exclude = "GET /bad"')).diagnose() == []
+
+
+async def test_credentials_follow_no_redirect_to_another_origin(api):
+    seen = []
+
+    async def elsewhere(request):
+        seen.append(f"{request.raw_path} {dict(request.headers)}")
+        return web.Response(status=404)
+
+    await (runner := web.ServerRunner(web.Server(elsewhere))).setup()
+    await web.TCPSite(runner, "127.0.0.1", 0).start()
+    other = f"127.0.0.1:{runner.addresses[0][1]}"
+    api.reply = {"status": 302, "headers": {"location": f"http://{other}/y"}}
+    settings = "".join(f'settings.{name} = "hush-hush"\n' for name in ("api_key", "session", "token", "headers.x-org"))
+    paths = one("get", security=[{"apiKey": [], "session": [], "token": []}])
+    try:
+        errors = [await failure(await api.mount(paths, settings + more)) for more in ("", f'network = ["{other}"]')]
+    finally:
+        await runner.cleanup()
+    assert len(seen) == 1 and "hush" in api.seen[0].target
+    assert "hush" not in seen[0] + errors[0].message + errors[1].message
 
 
 async def test_yaml_as_windows_saves_it(api):

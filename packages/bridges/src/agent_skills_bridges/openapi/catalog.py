@@ -56,8 +56,8 @@ class _Entry(NamedTuple):
         return any(fnmatchcase(label.lower(), pattern.lower()) for pattern in patterns for label in labels)
 
 
-def operations_of(document: Document, package: str, section: OpenApiConfig) -> dict[str, Operation]:
-    """By skill name. One that cannot be used is logged and left out."""
+def operations_of(document: Document, package: str, section: OpenApiConfig) -> tuple[dict[str, Operation], list[str]]:
+    """The operations by skill name, and why any others are left out."""
     faults: list[str] = []
     entries, builder = _named(package, list(_entries(document, faults))), _Builder(document)
     for pattern in (*section.exclude, *section.effects):  # A slip here would offer what the host meant to hold back.
@@ -79,7 +79,7 @@ def operations_of(document: Document, package: str, section: OpenApiConfig) -> d
         )
     for fault in faults:
         _logger.warning("package %s: %s", package, fault)
-    return operations
+    return operations, faults
 
 
 def _entries(document: Document, faults: list[str]) -> Iterator[_Entry]:

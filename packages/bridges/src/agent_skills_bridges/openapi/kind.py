@@ -71,12 +71,17 @@ def find(lookup: Lookup) -> Found:
     section = lookup.section
     assert isinstance(section, OpenApiConfig)
     document = Document(section.openapi)
-    operations = operations_of(document, lookup.name, section)
+    operations, faults = operations_of(document, lookup.name, section)
     manifest = Manifest(format=1, skills=tuple(operation.spec for operation in operations.values()))
+
+    def left_out() -> list[str]:
+        """Nothing until this spec is in service, since a reload refuses a package that fails its check."""
+        runtime, ours = lookup.services.runtime, {id(spec.input_schema) for spec in manifest.skills}
+        return faults if runtime and any(id(info.spec.input_schema) in ours for info in runtime.skills()) else []
 
     def executor(source: WorkerSettings) -> Executor:
         settings = CheckedSettings(lookup.name, manifest, source)
-        return Checked(Service(lookup.name, section, operations, settings), manifest, settings)
+        return Checked(Service(lookup.name, section, operations, left_out, settings), manifest, settings)
 
     return Found(manifest, section.version or UNVERSIONED, None, sha256(document.text.encode()).hexdigest(), executor)
 
