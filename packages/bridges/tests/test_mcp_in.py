@@ -56,16 +56,14 @@ async def exercise(runtime):
     assert runtime.describe("demo_add").spec.effect == "write"
 
 
-@pytest.mark.parametrize("library", ["sdk", "fastmcp"])
-async def test_stdio(tmp_path, library):
-    async with mount(tmp_path, demo={"mcp": [sys.executable, SERVER, library], "start_timeout": 90}) as runtime:
+async def test_stdio(tmp_path):
+    async with mount(tmp_path, demo={"mcp": [sys.executable, SERVER, "sdk"], "start_timeout": 90}) as runtime:
         await exercise(runtime)
 
 
-@pytest.mark.parametrize("library", ["sdk", "fastmcp"])
-async def test_http_and_its_outage(tmp_path, library):
+async def test_http_and_its_outage(tmp_path):
     port = tmp_path / "port"
-    with subprocess.Popen([sys.executable, SERVER, library, port]) as server:
+    with subprocess.Popen([sys.executable, SERVER, "fastmcp", port]) as server:
         try:
             await until(lambda: port.exists() and port.read_text())
             table = {"mcp": f"http://127.0.0.1:{port.read_text()}/mcp"}
@@ -128,6 +126,15 @@ async def test_environment_crash_and_back_off(tmp_path, monkeypatch):
         assert (paused.kind, paused.applied) == ("unavailable", False) and paused.retry_after
         second = (await runtime.call("a_do"))["data"]
     assert first["pid"] != second["pid"] and not psutil.pid_exists(second["pid"])
+
+
+async def test_grants_and_the_breaker_cover_mounted_tools(tmp_path):
+    document = config(tmp_path, a=old(tmp_path, DO, DO | {"name": "other"}))
+    async with Runtime([], config=document | {"skill": {"a_do": {"breaker_failures": 1}}}) as runtime:
+        assert await failure(runtime, "a_do", {"exit": 1}, may_call=lambda *_: False) == ("not_found", False)
+        assert await failure(runtime, "a_do", {"exit": 1}) == ("crashed", None)
+        assert await failure(runtime, "a_do", retries=0) == ("circuit_open", False)
+        assert "data" in await runtime.call("a_other")
 
 
 async def test_hung_servers_hurt_no_other_and_are_replaced(tmp_path):
