@@ -21,7 +21,7 @@ async def main(group: str = "held_out") -> None:
             except SkillError as error:
                 if error.kind is not ErrorKind.NOT_FOUND:
                     raise
-                found = Plan("", [], [], [])
+                found = Plan("", [], [], [], [])
             skills = [] if found.unmatched and not label else found.skills  # It said that a part does not fit.
             if ["weather" if name.endswith("_weather") else name for name in skills] == label.split():
                 right.append(request)
