@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 from typing import Any, NamedTuple
 
@@ -95,6 +96,18 @@ class Network:
 
     def _targets(self, port: int) -> list[str | IPv4Network | IPv6Network]:
         return [rule.target for rule in self.rules if rule.port in (None, port)]
+
+
+def exempt(no_proxy: str) -> Network | None:
+    """`NO_PROXY` as rules, or None if it exempts every host."""
+    entries, rules = no_proxy.replace(",", " ").split(), []
+    for entry in entries:
+        name = entry.lstrip("*.")
+        for rule in (name, f"*.{name}"):
+            with suppress(ValueError):  # Other programs read the variable too, and know other forms.
+                if parse_rule(rule).target != "public":
+                    rules.append(rule)
+    return None if "*" in entries else Network(rules)
 
 
 def endpoint(host: str, port: int) -> str:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from ipaddress import ip_address
 
 from agent_skills_core import ErrorKind, Network
-from agent_skills_core.network import parse_rule, refusal_message
+from agent_skills_core.network import exempt, refusal_message
 from aiohttp import ThreadedResolver
 from aiohttp.abc import ResolveResult
 from yarl import URL
@@ -26,7 +26,7 @@ class Guard(ThreadedResolver):
     def __init__(self, network: Network) -> None:
         super().__init__()
         self._network = network
-        self._direct = _exempt(network.proxies.get("no", ""))
+        self._direct = exempt(network.proxies.get("no", ""))
         self.admit = lru_cache(1024)(self._admit)
 
     async def resolve(
@@ -72,15 +72,3 @@ def _literal(host: str) -> str | None:
     if ":" in host or host.replace(".", "").isdigit():
         raise NotSent(ErrorKind.INVALID_INPUT, "the URL's host is not a valid address")
     return None
-
-
-def _exempt(no_proxy: str) -> Network | None:
-    """`NO_PROXY` as rules, or None if it exempts every host."""
-    entries, rules = no_proxy.replace(",", " ").split(), []
-    for entry in entries:
-        name = entry.lstrip("*.")
-        for rule in (name, f"*.{name}"):
-            with suppress(ValueError):  # Other programs read the variable too, and know other forms.
-                if parse_rule(rule).target != "public":
-                    rules.append(rule)
-    return None if "*" in entries else Network(rules)
