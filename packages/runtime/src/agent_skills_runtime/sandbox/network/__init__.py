@@ -1,0 +1,1 @@
+"""The way out of a sandbox: the host makes each allowed connection, and relays its bytes."""
