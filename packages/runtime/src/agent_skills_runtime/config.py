@@ -125,7 +125,7 @@ Size = Annotated[int, BeforeValidator(_parse_size)]
 LocalPath = Annotated[Path, AfterValidator(_from_config_folder)]
 Patterns = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 LocalPaths = Annotated[tuple[LocalPath, ...], BeforeValidator(_as_list)]
-Isolation = Annotated[Literal["none", "process"], BeforeValidator(_lower)]
+Isolation = Annotated[Literal["none", "process", "sandbox"], BeforeValidator(_lower)]
 
 
 class Section(BaseModel):
@@ -175,6 +175,9 @@ class PackageConfig(Section):
     network: Annotated[tuple[Annotated[str, AfterValidator(_check_rule)], ...], BeforeValidator(_as_list)] = ("public",)
     proxy: Annotated[str, AfterValidator(_check_proxy)] | None = Field(default=None, repr=False)
     ca_file: LocalPath | None = None
+    read: LocalPaths = ()
+    write: LocalPaths = ()
+    wrap: tuple[Annotated[str, Field(pattern=r"^[^\x00]*$")], ...] = ()
 
     def egress(self) -> Network:
         """The package's `Network`. Without a `proxy`, the host's variables decide."""
@@ -201,6 +204,10 @@ class PackageConfig(Section):
             raise ValueError("only a path package takes its version from here")
         if self.isolation == "none" and self.kind in ("install", "command"):
             raise ValueError(f'with {self.kind} it runs in a process of its own, so isolation cannot be "none"')
+        if self.isolation == "none" and self.wrap:
+            raise ValueError("it runs in the host's own process, so there is nothing to wrap")
+        if self.isolation != "sandbox" and (self.read or self.write):
+            raise ValueError('read and write bind only a package with isolation = "sandbox"')
         return self
 
 
@@ -274,12 +281,21 @@ class Config(Section):
     telemetry: TelemetryConfig = Field(default_factory=TelemetryConfig.model_construct)
     server: dict[str, Any] = Field(default={}, repr=False)
     """Checked by the server, when there is one."""
+    deploy: dict[str, Any] = Field(default={}, repr=False)
+    """Checked by `skctl check` and `skctl deploy`."""
 
+    _document: Mapping[str, Any] = {}
     _file: Path | None = None
     _folder: Path
+    _document: Mapping[str, Any] = {}
 
     def model_post_init(self, context: Any, /) -> None:
         self._folder = context or Path.cwd()
+
+    @property
+    def document(self) -> Mapping[str, Any]:
+        """What was written, with no reference read."""
+        return self._document
 
     @property
     def file(self) -> Path | None:
@@ -291,9 +307,17 @@ class Config(Section):
         """Where relative paths start."""
         return self._folder
 
+    @property
+    def document(self) -> Mapping[str, Any]:
+        """What this was parsed from, with references not yet read."""
+        return self._document
+
     @classmethod
-    def load(cls, path: str | os.PathLike[str] | None = None) -> Self:
-        """Read `path`. Without one, read `skills.toml` in the working folder if it is there."""
+    def load(cls, path: str | os.PathLike[str] | None = None, *, secrets: bool = True) -> Self:
+        """Read `path`. Without one, read `skills.toml` in the working folder if it is there.
+
+        With `secrets=False`, a `database` that refers to a variable or file is left unset.
+        """
         file = Path(FILE_NAME if path is None else path).absolute()
         if path is None and not os.path.lexists(file):
             return cls.parse({})
@@ -307,6 +331,11 @@ class Config(Section):
             raise ConfigError(f"{file}: it is not UTF-8 text. Save it as UTF-8.") from None
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise ConfigError(f"{file}: it is not valid TOML: {error}") from None
+        match document.get("database"):
+            case {"env": str(), **rest} | {"file": str(), **rest} if not (rest or secrets):
+                config = cls.parse({**document, "database": None}, file)
+                config._document = document
+                return config
         return cls.parse(document, file)
 
     @classmethod
@@ -317,7 +346,7 @@ class Config(Section):
         except ValidationError as error:
             faults = [(dotted(fault["loc"]), _fault(fault)) for fault in error.errors(include_url=False)]
             raise ConfigError(f"{file or 'config'}: {list_faults(faults)}") from None
-        config._file = file
+        config._file, config._document = file, document
         return config
 
 

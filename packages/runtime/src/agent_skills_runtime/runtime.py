@@ -29,7 +29,7 @@ from agent_skills_runtime.state.postgres import Postgres
 from agent_skills_runtime.state.rates import SharedRates
 from agent_skills_runtime.state.sqlite import Sqlite
 from agent_skills_runtime.stats import SkillStats
-from agent_skills_runtime.swap import Listener, Swapper, Veto
+from agent_skills_runtime.swap import Conditions, Listener, Swapper, Veto
 from agent_skills_runtime.telemetry.readings import Reading, read
 from agent_skills_runtime.telemetry.switch import Telemetry
 from agent_skills_runtime.watch import Watcher
@@ -124,9 +124,9 @@ class Runtime(Calling):
         """Make reloads read the config at `path`, once there is one."""
         self._swapper.file = Path(path).absolute()
 
-    async def reload(self) -> ReloadReport:
+    async def reload(self, conditions: Conditions | None = None) -> ReloadReport:
         """Apply what changed in the config and the packages, while calls run. A bad change is reported, not raised."""
-        return await self._swapper.reload()
+        return await self._swapper.reload(conditions)
 
     def watch(self, interval: float = 0.5) -> Watcher:
         """Reload whenever files change, until the watcher or the runtime is closed."""

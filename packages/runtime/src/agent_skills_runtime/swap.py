@@ -16,6 +16,7 @@ from agent_skills_core.manifest import Manifest
 
 from agent_skills_runtime.config import Config, ConfigError
 from agent_skills_runtime.discovery import Discovery
+from agent_skills_runtime.outline import digest
 from agent_skills_runtime.package import Package, Problem, drained
 from agent_skills_runtime.registry import Registry
 from agent_skills_runtime.report import Refusal, ReloadReport
@@ -46,6 +47,16 @@ class Generation:
     packages: dict[str, Package]
     problems: Sequence[Problem]
     stamps: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """Under these, a reload is made whole or not at all."""
+
+    digest: str
+    """Of the config that the file must hold. Nothing of any other is loaded."""
+    agreed: Callable[[], Awaitable[bool]] | None = None
+    """Asked last, when nothing else stands in the way."""
 
 
 class History:
@@ -98,13 +109,13 @@ class Swapper:
             return self.current.config
         return Config.load(self.file)
 
-    async def reload(self) -> ReloadReport:
+    async def reload(self, conditions: Conditions | None = None) -> ReloadReport:
         """Apply what has changed, one reload at a time."""
         async with self._turn:
             report = _refused("the runtime is closed")
             if self._closed:
                 return report
-            building = self._building = asyncio.create_task(self._attempt())
+            building = self._building = asyncio.create_task(self._attempt(conditions))
             try:
                 await asyncio.wait([building])
             finally:
@@ -136,11 +147,11 @@ class Swapper:
         await asyncio.gather(*self._retiring, return_exceptions=True)
         await asyncio.gather(*(package.executor.aclose() for package in (*self.registry.packages, *busy.values())))
 
-    async def _attempt(self) -> ReloadReport:
+    async def _attempt(self, conditions: Conditions | None) -> ReloadReport:
         try:
-            proposal = await asyncio.to_thread(self._propose)
+            proposal = await asyncio.to_thread(self._propose, conditions)
             try:
-                return await self._decide(proposal)
+                return await self._decide(proposal, conditions)
             finally:
                 self._retire(proposal.found.packages.values())
         except ConfigError as error:
@@ -155,10 +166,12 @@ class Swapper:
         stamps = {name: settings_stamp(package, config, self.settings) for name, package in packages.items()}
         return Generation(config, packages, discovery.problems, stamps)
 
-    def _propose(self) -> "Proposal":
+    def _propose(self, conditions: Conditions | None) -> "Proposal":
         from agent_skills_runtime.proposal import Proposal  # Comparing contracts is slow to import.
 
         config = self.read_config()
+        if conditions and digest(config) != conditions.digest:
+            raise ConfigError(f"the server's {config.file or 'config'} is not the expected one. Update its copy first.")
         for key in _FIXED:
             if getattr(config, key, None) != getattr(self.current.config, key, None):
                 raise ConfigError(f"{key} cannot change while the runtime runs. Undo that, or restart.")
@@ -167,12 +180,12 @@ class Swapper:
         proposal.compare()
         return proposal
 
-    async def _decide(self, proposal: "Proposal") -> ReloadReport:
+    async def _decide(self, proposal: "Proposal", conditions: Conditions | None) -> ReloadReport:
         from agent_skills_runtime.succession import broken_moves
 
         if not proposal.blocked:
             await proposal.try_out()
-        if proposal.blocked:
+        if proposal.blocked or (conditions and proposal.refused):
             return ReloadReport(refused=tuple(proposal.refused))
         registry, report = proposal.registry(), proposal.report()
         if report.changed:
@@ -181,6 +194,8 @@ class Swapper:
                 objections += [Refusal(None, reason) for reason in await _result(veto(registry))]
             if objections:
                 return ReloadReport(refused=(*report.refused, *objections))
+        if conditions and conditions.agreed and not await conditions.agreed():
+            return _refused("the roll-out was called off")
         earlier, self.files = self.registry, _file_store(proposal.config, self._database)
         registry.succeed(earlier)
         self.registry, self.current = registry, proposal.generation()

@@ -21,6 +21,8 @@ from agent_skills_server.rest.replies import send_outcome, send_refusal
 from agent_skills_server.rest.routes import PUBLIC, routes
 from agent_skills_server.rest.runs import routes as run_routes
 from agent_skills_server.rest.slash import Slash
+from agent_skills_server.rollout.processes import Processes
+from agent_skills_server.rollout.routes import routes as rollout_routes
 
 _logger = logging.getLogger("agent_skills.server")
 
@@ -32,15 +34,17 @@ def create_app(gateway: Gateway, mcp: McpEndpoint | None = None) -> ASGIApp:
     """
     calls, mcp, metrics = Calls(gateway), mcp or McpEndpoint(gateway), MetricsEndpoint(gateway)
     endpoints: dict[str, ASGIApp] = {"/mcp": mcp, "/mcp/": mcp, "/metrics": metrics}
+    processes = Processes(gateway)
 
     @asynccontextmanager
     async def lifespan(_: object) -> AsyncIterator[None]:
-        async with metrics, mcp:
+        async with metrics, mcp, processes:
             await gateway.take_runs()
             yield
 
     slash = Route("/v1/slash", Slash(gateway, calls), methods=["POST"])
     table = [slash, *routes(gateway), *access_routes(gateway), *(run_routes(gateway) if gateway.has_runs else ())]
+    table += rollout_routes(gateway, processes)
     router = Router(table, redirect_slashes=False, lifespan=lifespan)
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:

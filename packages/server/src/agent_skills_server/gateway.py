@@ -37,6 +37,8 @@ class Gateway:
         self.observers: list[Observer] = []
         self.reload_others: Callable[[], object] = lambda: None
         """Called after a caller's reload. Whoever starts several workers sets it, so that all follow."""
+        self.processes = 1
+        """How many share the port."""
         self.audit = AuditLog(runtime.config.state, lambda: self.config.audit_size)
         self._source: Config = runtime.config
         self._config = ServerConfig.of(self._source)

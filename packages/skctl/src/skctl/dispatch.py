@@ -23,9 +23,10 @@ COMMANDS = {
     "worker": "Take queued calls and durable runs, and serve nothing.",
     "doctor": "Check the configuration and every package.",
     "install": "Install a package in an environment of its own.",
+    "deploy": "Have an environment's servers reload their config, one at a time.",
     "token": "Make a token for a caller of the server.",
     "init": "Make a new package of skills, or a workspace.",
-    "check": "Check packages: manifests, descriptions, examples and schemas.",
+    "check": "Check packages, or a skills.toml and what it would change on running servers.",
     "test": "Run the examples and cases of packages.",
     "build": "Check packages and build their wheels.",
 }

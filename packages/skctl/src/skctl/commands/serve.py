@@ -89,6 +89,7 @@ def _serve(options: Namespace, console: Console, listener: socket.socket, on_rea
         gateway = Gateway(runtime)
     except ConfigError as error:
         raise CommandError(str(error), "misconfigured", Exit.BAD_INPUT) from error
+    gateway.processes = options.workers
     if options.workers > 1:
         gateway.reload_others = partial(os.kill, os.getppid(), signal.SIGHUP)  # The supervisor tells every worker.
     gc.freeze()  # What was imported is never garbage, and need not be walked while calls wait.

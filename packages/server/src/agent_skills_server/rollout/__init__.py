@@ -1,0 +1,1 @@
+"""Checking a config, and bringing it into service on several servers."""
