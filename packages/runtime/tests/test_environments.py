@@ -156,7 +156,8 @@ def test_a_rebuilt_wheel_is_a_new_environment_and_a_deleted_one_serves_on():
     first = ensure(path := greeter(metadata="Requires-Dist: words"))
     second = ensure(greeter(metadata="Requires-Dist: words", source=SOURCE + "# edited"))
     words("1", "rebuilt")
-    third = ensure(path)
+    assert ensure(path) == second
+    third = Store(Path(".skills").absolute()).ensure(Request.parse(str(path), Config.parse({})), refresh=True)
     path.unlink()
     assert ensure(path) == third
     assert "rebuilt" in next(third.folder.rglob("words.py")).read_text()

@@ -24,6 +24,7 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from agent_skills_runtime.plugins import kind_keys, load_kind
+from agent_skills_runtime.trust.section import TrustConfig
 
 FILE_NAME = "skills.toml"
 SIZE_LIMIT = 1 << 20
@@ -279,6 +280,7 @@ class Config(Section):
     search: SearchConfig = Field(default_factory=SearchConfig.model_construct)
     slash: dict[SlashName, SlashConfig] = {}
     telemetry: TelemetryConfig = Field(default_factory=TelemetryConfig.model_construct)
+    trust: TrustConfig | None = None
     server: dict[str, Any] = Field(default={}, repr=False)
     """Checked by the server, when there is one."""
     deploy: dict[str, Any] = Field(default={}, repr=False)
@@ -359,6 +361,8 @@ def _fault(fault: ErrorDetails) -> str:
         return f"unknown key{did_you_mean(key, SearchConfig.model_fields)}"
     if tables[:1] == ["slash"]:
         return f"unknown key{did_you_mean(key, SlashConfig.model_fields)}"
+    if tables == ["trust"]:
+        return f"unknown key{did_you_mean(key, TrustConfig.model_fields)}"
     if tables == ["telemetry"]:
         return f"unknown key{did_you_mean(key, TelemetryConfig.model_fields)}"
     known = [*(sections[tables[0]] if tables else Config).model_fields]

@@ -23,7 +23,9 @@ from agent_skills_runtime.plugins import load_kind
 from agent_skills_runtime.registry import matches
 from agent_skills_runtime.route import Route
 from agent_skills_runtime.routing.table import contract_routes
+from agent_skills_runtime.sandbox.private import private_paths
 from agent_skills_runtime.settings import SettingsSource
+from agent_skills_runtime.trust.policy import Untrusted, admit_unsigned
 
 
 class Discovery:
@@ -106,16 +108,26 @@ class Discovery:
         except Exception as error:  # A damaged package may fail in any way, and must not take the others with it.
             if required or name in self._config.package:
                 raise ConfigError(f"package {name} cannot be loaded: {error}", name) from error
-            self.problems.append(Problem(name, str(error)))
+            self.problems.append(Problem(name, str(error), unconfigured=isinstance(error, Untrusted)))
 
     def _section(self, name: str) -> PackageConfig:
         return self._config.package.get(name) or PackageConfig()
 
     def _lookup(self, name: str) -> Lookup:
         settings = {**self._section(name).settings, **self._settings.get(name, {})}
-        return Lookup(name, self._section(name), self._config, self._services, settings=settings)
+        private = private_paths(self._config, self._settings) if self._section(name).isolation == "sandbox" else ()
+        return Lookup(name, self._section(name), self._config, self._services, settings=settings, private=private)
 
     def _load(self, name: str) -> Package:
+        kind = self._section(name).kind
+        if kind in ("install", "command"):  # These verify their own artifact.
+            return self._find(name)
+        point = None if kind else next(iter(self._installed.get(name, ())), None)
+        vet = partial(admit_unsigned, package=name, release=point and (point.distribution, point.version))
+        vet(self._config.trust)
+        return replace(self._find(name), vet=vet)
+
+    def _find(self, name: str) -> Package:
         lookup = self._lookup(name)
         if (kind := lookup.section.kind) and kind not in KINDS:
             plugin = load_kind(kind)
@@ -152,7 +164,7 @@ class Discovery:
     def _package(self, lookup: Lookup, found: Found) -> Package:
         name, section = lookup.name, lookup.section
         settings = SettingsSource(name, found.manifest, lookup.settings, self._config.folder, self._names)
-        identity = repr((found.fingerprint, found.version, dict(section))).encode(errors="replace")
+        identity = repr((found.fingerprint, found.version, dict(section), *lookup.private)).encode(errors="replace")
         origin = (name, found.distribution, found.version, found.manifest)
         executor, fingerprint = found.executor(settings), sha256(identity).hexdigest()
-        return Package(*origin, settings, executor, lookup.isolation, fingerprint, terms=found.terms)
+        return Package(*origin, settings, executor, lookup.isolation, fingerprint, terms=found.terms, vet=found.vet)

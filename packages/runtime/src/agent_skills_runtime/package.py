@@ -12,8 +12,11 @@ from agent_skills_core.manifest import Manifest
 from agent_skills_core.spec import SkillSpec
 
 from agent_skills_runtime.settings import SettingsSource
+from agent_skills_runtime.trust.section import TrustConfig
 
 UNVERSIONED = "0.0.0"
+Vet = Callable[[TrustConfig], None]
+"""Raises `ManifestError` if a package that was found may not run under this `[trust]`."""
 
 
 class Executor(Protocol):
@@ -56,6 +59,7 @@ class Package:
     active: int = 0
     """Calls in flight."""
     terms: Mapping[str, Terms] = field(default_factory=dict)
+    vet: Vet | None = None
 
     def terms_of(self, skill: str) -> Terms:
         """The terms of one of its skills."""

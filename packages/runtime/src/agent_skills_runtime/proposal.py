@@ -58,7 +58,9 @@ class Proposal:
                     self._rollbacks.add(name)
         missing = {problem.package for problem in self.current.problems}
         for problem in self.found.problems:
-            if problem.package in missing and problem.package in self.config.package:
+            if problem.unconfigured:
+                self.problems.append(problem)  # Installed, but `[trust]` leaves it out.
+            elif problem.package in missing and problem.package in self.config.package:
                 self.problems.append(problem)  # A server that is still down holds up no other change.
             else:
                 self._refuse(self._owner(problem), problem.reason)

@@ -29,6 +29,7 @@ COMMANDS = {
     "check": "Check packages, or a skills.toml and what it would change on running servers.",
     "test": "Run the examples and cases of packages.",
     "build": "Check packages and build their wheels.",
+    "sign": "Sign wheels and command folders, or make a key.",
 }
 """Each name is a module of `skctl.commands`."""
 

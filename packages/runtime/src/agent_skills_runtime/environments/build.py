@@ -1,6 +1,7 @@
 """The second step: make an environment from a wheel that was fetched and checked."""
 
 import html
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -9,7 +10,8 @@ import importlib_metadata
 from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import Version
 
-from agent_skills_runtime.environments.request import Request, wheels_in
+from agent_skills_runtime.environments.pins import Pins
+from agent_skills_runtime.environments.request import Request, file_hash, wheels_in
 from agent_skills_runtime.environments.uv import run_uv
 from agent_skills_runtime.environments.wheel import pack_installed
 
@@ -22,8 +24,12 @@ WITHHELD = (
 )
 
 
-def build_environment(request: Request, wheel: Path, target: Path, scratch: Path) -> list[Path]:
-    """Install `wheel` in a new environment at `target`. Returns the folders' wheels that it took as dependencies.
+def build_environment(
+    request: Request, wheel: Path, target: Path, scratch: Path, pins: Pins | None
+) -> tuple[list[Path], Pins]:
+    """Install `wheel` in a new environment at `target`, with `pins` or new ones.
+
+    Returns the folders' wheels it took, and the pins.
 
     uv takes each name from the first index that lists it. So the folders become an index, and a last one of ours
     lists our own names, even with no file: neither kind of name ever reaches the user's default index.
@@ -38,17 +44,38 @@ def build_environment(request: Request, wheel: Path, target: Path, scratch: Path
     major = Version(importlib_metadata.version(CORE)).major
     wanted = [f"{request.distribution}[{','.join(request.extras)}] @ {wheel.as_uri()}", f"{CORE}=={major}.*"]
     run_uv(["venv", "--no-project", "--relocatable", target], scratch, "making an environment failed")
-    install = ["pip", "install", "--python", str(target), "--no-build", "--index-strategy=first-index", *wanted]
-    run_uv(install, scratch, f"the dependencies of {wheel.name} cannot be installed as wheels", indexes=indexes)
+    failure = f"the dependencies of {wheel.name} cannot be installed as wheels"
+    if pins:
+        failure += ", with the hashes pinned at install. To accept other ones, run `skctl install`"
+
+    def pip(command: str, *arguments: str | Path) -> str:
+        options = ["--python", str(target), "--no-build", "--index-strategy=first-index"]
+        return run_uv(["pip", command, *options, *arguments], scratch, failure, indexes=indexes)
+
+    if pins is None:
+        (scratch / "needs.in").write_text("\n".join(wanted), "utf-8")
+        bare = ["--no-header", "--no-annotate", "--no-emit-package", request.distribution]
+        pins = _pins(pip("compile", "needs.in", "--generate-hashes", *bare), ours)
+    (scratch / "pins.txt").write_text("\n".join(pins.requirements), "utf-8")
+    pip("install", "--no-deps", "--require-hashes", "-r", "pins.txt")
+    pip("install", "--no-deps", wheel, *(copy for name in pins.lent for copy in ours[name]))
     installed = importlib_metadata.distributions(path=[str(path) for path in _site_packages(target)])
     versions = {str(canonicalize_name(found.name)): Version(found.version) for found in installed}
     del versions[request.distribution]
-    return [
+    taken = [
         path
         for name, paths in local.items()
         for path in paths
         if parse_wheel_filename(path.name)[1] == versions.get(name)
     ]
+    return taken, pins
+
+
+def _pins(compiled: str, ours: Mapping[str, list[Path]]) -> Pins:
+    lines = [" ".join(line.split()) for line in compiled.replace("\\\n", " ").splitlines() if re.match(r"\w", line)]
+    hashes = {file_hash(copy): name for name, copies in ours.items() for copy in copies}
+    lent = {line: name for line in lines for sha256, name in hashes.items() if sha256 in line}
+    return Pins([line for line in lines if line not in lent], list(lent.values()))
 
 
 def _site_packages(environment: Path) -> Iterable[Path]:

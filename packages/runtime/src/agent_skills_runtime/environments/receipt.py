@@ -5,11 +5,14 @@ import os
 import sys
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from agent_skills_core.manifest import Manifest, ManifestError
 
 from agent_skills_runtime.environments.request import file_hash
+from agent_skills_runtime.trust.artifact import Artifact
+from agent_skills_runtime.trust.policy import verify
+from agent_skills_runtime.trust.section import TrustConfig
 
 RECEIPT = "environment.json"
 
@@ -41,6 +44,8 @@ class Environment:
     """By entry point name."""
     dependencies: dict[str, list[str]]
     """The stamp and hash of each local wheel that it took, by path."""
+    artifact: dict[str, Any] | None = None
+    """What the wheel held, so that its signature can be judged again when the wheel is gone."""
 
     @classmethod
     def read(cls, folder: Path) -> Self | None:
@@ -63,13 +68,18 @@ class Environment:
         return self.folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
     def usable(self) -> bool:
-        """Whether it runs here, and no local wheel of a dependency has been rebuilt since."""
+        """Whether it runs here."""
+        return self.interpreter == this_python() and self.python.exists()
+
+    def vet(self, trust: TrustConfig | None) -> None:
+        """Raise `Untrusted` unless its wheel passes under `trust`."""
+        unsigned = Artifact("wheel", self.distribution, self.version, "", [], None)
+        verify(trust, Artifact(**self.artifact) if self.artifact else unsigned)
+
+    def fresh(self) -> bool:
+        """Whether no local wheel of a dependency has been rebuilt since."""
         wheels = ((Path(path), seen, sha) for path, (seen, sha) in self.dependencies.items())
-        return (
-            self.interpreter == this_python()
-            and self.python.exists()
-            and all(not path.exists() or stamp(path) == seen or file_hash(path) == sha for path, seen, sha in wheels)
-        )
+        return all(not path.exists() or stamp(path) == seen or file_hash(path) == sha for path, seen, sha in wheels)
 
     def entry_point(self, name: str | None) -> str:
         """The entry point that a package called `name` means: the only one, or the one that `name` starts with."""

@@ -15,6 +15,7 @@ from packaging.tags import sys_tags
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 
 from agent_skills_runtime.config import Config
+from agent_skills_runtime.trust.section import TrustConfig
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Request:
     path: Path | None
     folders: tuple[Path, ...]
     index: str | None
+    trust: TrustConfig | None = None
 
     @classmethod
     def parse(cls, text: str, config: Config, start: Path | None = None) -> Self:
@@ -36,11 +38,13 @@ class Request:
                 name, version, _, _ = parse_wheel_filename(path.name)
             except InvalidWheelFilename:
                 raise ManifestError(f"{path} is not named like a wheel: NAME-1.0.0-py3-none-any.whl") from None
-            return cls(Requirement(f"{name}=={version}"), path, (path.parent, *config.find_links), config.index)
+            return cls(
+                Requirement(f"{name}=={version}"), path, (path.parent, *config.find_links), config.index, config.trust
+            )
         with suppress(InvalidRequirement):
             requirement = Requirement(text)
             if not (requirement.url or requirement.marker or text.endswith((".tar.gz", ".zip"))):
-                return cls(requirement, None, tuple(config.find_links), config.index)
+                return cls(requirement, None, tuple(config.find_links), config.index, config.trust)
         raise ManifestError(
             'install takes a name and a version, such as "agent-skill-pdf==1.4.0", or the path of a .whl file. '
             "Build source with `skctl build`, and name a folder of wheels in find_links or an address in index."

@@ -6,13 +6,15 @@ import tempfile
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 
-from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
 from agent_skills_runtime.environments.receipt import Environment, stamp, this_python
 from agent_skills_runtime.environments.request import Request, file_hash
+from agent_skills_runtime.trust.artifact import Artifact, read_wheel, repack
+from agent_skills_runtime.trust.policy import verify
 
 
 class Store:
@@ -35,7 +37,12 @@ class Store:
         return min(matches, key=lambda found: Version(found.version), default=None)
 
     def ensure(self, request: Request, *, refresh: bool = False) -> Environment:
-        """Find or build the environment. With `refresh`, ask the source what matches today."""
+        """Find or build the environment. With `refresh`, ask the source what matches today, and pin anew."""
+        environment = self._ensure(request, refresh)
+        environment.vet(request.trust)
+        return environment
+
+    def _ensure(self, request: Request, refresh: bool) -> Environment:
         if not refresh and (found := self.find(request)):
             return found
         from agent_skills_runtime.environments.fetch import fetch_wheel
@@ -45,11 +52,12 @@ class Store:
                 return found
             local = request.local_wheel()
             wheel = fetch_wheel(request, local, Path(scratch))
+            verify(request.trust, artifact := read_wheel(wheel))
             origin = request.origin(local)
             found = self._built_from(request, wheel)
-            if found and (local or found.origin == origin):
+            if found and (local or found.origin == origin) and (not refresh or found.fresh()):
                 return found
-            return self._build(request, wheel, origin, Path(scratch))
+            return self._build(request, wheel, artifact, origin, refresh)
 
     def prune(self, keep: Collection[Path]) -> list[str]:
         """Delete every other environment, and return their names."""
@@ -70,27 +78,34 @@ class Store:
         sha256 = file_hash(wheel)
         return next((found for found in self._candidates(request) if found.sha256 == sha256), None)
 
-    def _build(self, request: Request, wheel: Path, origin: str, scratch: Path) -> Environment:
+    def _build(self, request: Request, wheel: Path, artifact: Artifact, origin: str, refresh: bool) -> Environment:
         from agent_skills_runtime.environments.build import build_environment
+        from agent_skills_runtime.environments.pins import Pins
         from agent_skills_runtime.environments.wheel import inspect_wheel
 
-        points, version = inspect_wheel(wheel), str(parse_wheel_filename(wheel.name)[1])
+        sha256 = file_hash(wheel)
+        if artifact.envelope:  # Readers of a crafted archive may disagree, so uv gets one of our own making.
+            repack(wheel, artifact.envelope)
+        points, version = inspect_wheel(wheel), artifact.version
+        pinned = self._folder / ".".join([sha256, *request.extras, "pins.json"])
         draft = self._folder / ".draft"
         try:
-            taken = build_environment(request, wheel, draft, scratch)
+            taken, pins = build_environment(request, wheel, draft, wheel.parent, None if refresh else Pins.read(pinned))
             environment = Environment(
                 folder=self._folder / f"{request.distribution}@{version}-{secrets.token_hex(6)}",
                 distribution=request.distribution,
                 version=version,
                 extras=request.extras,
-                sha256=file_hash(wheel),
+                sha256=sha256,
                 origin=origin,
                 interpreter=this_python(),
                 built=time.time(),
                 modules={name: module for name, (module, _) in points.items()},
                 dependencies={str(path): [stamp(path), file_hash(path)] for path in taken},
+                artifact=asdict(artifact),
             )
             environment.write(draft, dict(points.values()))
+            pins.write(pinned)
             draft.rename(environment.folder)
         finally:
             shutil.rmtree(draft, ignore_errors=True)

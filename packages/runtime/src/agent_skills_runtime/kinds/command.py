@@ -17,6 +17,8 @@ from agent_skills_runtime.kinds.lookup import Found, Lookup
 from agent_skills_runtime.kinds.snapshot import hold, snapshot
 from agent_skills_runtime.package import Executor
 from agent_skills_runtime.settings import WorkerSettings
+from agent_skills_runtime.trust.policy import verify
+from agent_skills_runtime.trust.section import TrustConfig
 
 
 def find(lookup: Lookup) -> Found:
@@ -26,15 +28,23 @@ def find(lookup: Lookup) -> Found:
     if not folder.is_dir():
         raise ManifestError(f"{folder} is not a folder. Name the one that holds the program and its {FILE_NAME}.")
     try:
-        manifest, program = read(folder / FILE_NAME)
+        read(folder / FILE_NAME)  # Its faults are told of the user's file, before anything is copied.
         copy = snapshot(folder, lookup.config.state)
-        if (copy / FILE_NAME).read_bytes() != (folder / FILE_NAME).read_bytes():
-            raise ManifestError(f"{folder / FILE_NAME} changed while it was read. Try again.")
+        manifest, program = read(copy / FILE_NAME)
     except OSError as error:
         raise ManifestError(f"{folder} cannot be copied into the state folder: {error}") from None
+
+    def vet(trust: TrustConfig) -> None:
+        from agent_skills_runtime.trust.artifact import read_folder
+
+        verify(trust, read_folder(copy, lookup.name, program.version, lookup.config.state))
+
+    if lookup.config.trust:
+        vet(lookup.config.trust)
     argv, env = _argv(program.command, folder, copy), {"SKILL_FOLDER": str(copy)}
-    launch = lookup.launch(argv, env)
-    probe = lookup.launch(_argv(program.health_check, folder, copy), env) if program.health_check else None
+    code = [copy].copy
+    launch = lookup.launch(argv, env, code)
+    probe = lookup.launch(_argv(program.health_check, folder, copy), env, code) if program.health_check else None
 
     def executor(source: WorkerSettings) -> Executor:
         from agent_skills_runtime.executors.one_shot import OneShot
@@ -43,10 +53,10 @@ def find(lookup: Lookup) -> Found:
         if program.protocol == "one-shot":
             inner: Executor = OneShot(launch, settings)
         else:
-            inner = lookup.worker(manifest, argv, env=env)(settings)
+            inner = lookup.worker(manifest, argv, env=env, code=code)(settings)
         return _Command(inner, manifest, settings, argv[0], copy, probe)
 
-    return Found(manifest, program.version, None, copy.name, executor)
+    return Found(manifest, program.version, None, copy.name, executor, vet=vet)
 
 
 def _argv(command: Sequence[str], folder: Path, copy: Path) -> list[str]:

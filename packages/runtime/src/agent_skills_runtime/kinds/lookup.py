@@ -2,8 +2,10 @@
 
 import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +16,7 @@ from agent_skills_core.spec import SkillSpec
 
 from agent_skills_runtime.config import Config, PackageConfig
 from agent_skills_runtime.executors.lifeline import Lifeline
-from agent_skills_runtime.package import Executor, Terms
+from agent_skills_runtime.package import Executor, Terms, Vet
 from agent_skills_runtime.settings import WorkerSettings
 
 if TYPE_CHECKING:
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
     from agent_skills_runtime.runtime import Runtime
 
 ExecutorFactory = Callable[[WorkerSettings], Executor]
+Code = Callable[[], Iterable[Path]]
 WORKER_MODULE = "agent_skills_core.worker"
 
 
@@ -52,6 +55,7 @@ class Found:
     """Changes whenever the code does."""
     executor: ExecutorFactory
     terms: Mapping[str, Terms] = field(default_factory=dict)
+    vet: Vet | None = None
 
 
 @dataclass(frozen=True)
@@ -66,11 +70,13 @@ class Lookup:
     """For a kind that composes: the other enabled skills, by `name` and `name@major`."""
     settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
     """As the config and the host give them, with references not yet read."""
+    private: tuple[Path, ...] = ()
+    """For a sandboxed package: the host's files that it must not see."""
 
     @property
     def isolation(self) -> str:
         """Where the package runs. One in another environment or language is always in a process of its own."""
-        elsewhere = self.section.install or self.section.command
+        elsewhere = self.section.install or self.section.command or self.section.wrap
         return self.section.isolation or ("process" if elsewhere else self.services.isolation)
 
     @property
@@ -78,13 +84,25 @@ class Lookup:
         """What the package is handed by type, when it runs in this process."""
         return {Network: self.section.egress(), **self.services.overrides}
 
-    def launch(self, argv: Sequence[str], env: Mapping[str, str] | None = None) -> "Launch":
-        """How to start `argv` under this package's limits."""
+    def launch(self, argv: Sequence[str], env: Mapping[str, str] | None = None, code: Code = tuple) -> "Launch":
+        """How to start `argv` under this package's limits. `code` lists what a sandbox must show of the package."""
         from agent_skills_runtime.executors.child import Launch
 
         if os.name != "posix":
             raise ManifestError('workers need Linux or macOS. On Windows use WSL, or isolation = "none".')
-        return Launch(self.name, tuple(argv), env or {}, self.section, self.services.lifeline)
+        sandbox = None
+        if self.isolation == "sandbox":
+            from agent_skills_runtime.sandbox.bubblewrap import Sandbox
+
+            unsteady = [path for section in self.config.package.values() for path in section.write]
+            sandbox = Sandbox(self.name, self.section, code, self.private, unsteady)
+        return Launch(self.name, tuple(argv), env or {}, self.section, self.services.lifeline, sandbox)
+
+    def imports(self, module: str | None = None) -> Code:
+        """The code of `module`, or of the package's `path`, with what it imports from the host's environment."""
+        from agent_skills_runtime.sandbox.imports import imported
+
+        return partial(imported, module, self.section.path)
 
     def worker(
         self,
@@ -93,11 +111,12 @@ class Lookup:
         load: Mapping[str, Any] | None = None,
         env: Mapping[str, str] | None = None,
         before_start: Callable[[], None] | None = None,
+        code: Code = tuple,
     ) -> ExecutorFactory:
         """Run the package in workers. `load` tells a Python worker what to import."""
         from agent_skills_runtime.executors.pool import WorkerPool
 
-        launch = self.launch(argv, env)
+        launch = self.launch(argv, env, code)
         return lambda settings: WorkerPool(launch, manifest, load, settings, before_start)
 
     def python(
@@ -112,7 +131,7 @@ class Lookup:
             overrides = self.overrides
             return lambda settings: HostedPackage(self.name, manifest.skills, importer, settings, overrides)
         argv, env = host_python()
-        return self.worker(manifest, argv, load, env, before_start)
+        return self.worker(manifest, argv, load, env, before_start, self.imports(load.get("module")))
 
 
 def host_python() -> tuple[list[str], dict[str, str]]:

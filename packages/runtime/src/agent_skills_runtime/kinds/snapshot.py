@@ -24,7 +24,7 @@ _LEFT_OUT = {".git", ".hg", ".skills", "__pycache__", ".DS_Store"}
 def folder_hash(folder: Path, state: Path) -> str:
     """Changes with any file's name, content or right to run."""
     total = hashlib.sha256()
-    for file in _files(folder, state):
+    for file in files_in(folder, state):
         with file.open("rb") as reader:
             content = hashlib.file_digest(reader, "sha256").digest()
         total.update(os.fsencode(f"{file.relative_to(folder)}\0{os.access(file, os.X_OK):d}") + content)
@@ -43,7 +43,7 @@ def snapshot(folder: Path, state: Path) -> Path:
     with tempfile.TemporaryDirectory(dir=copies) as scratch:
         draft = Path(scratch, "draft")
         draft.mkdir()
-        for file in _files(folder, state):
+        for file in files_in(folder, state):
             target = draft / file.relative_to(folder)
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(file, target)
@@ -80,7 +80,7 @@ def _sweep(copies: Path) -> None:
                 os.close(descriptor)
 
 
-def _files(folder: Path, state: Path) -> Iterator[Path]:
+def files_in(folder: Path, state: Path) -> Iterator[Path]:
     """Links are followed, since an edit to their targets must not reach the copy either."""
     size = 0
 

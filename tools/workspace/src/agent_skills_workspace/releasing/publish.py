@@ -1,5 +1,7 @@
 """Publishing tags. What is left to do is read from the index and from GitHub, so a second run finishes the first."""
 
+import subprocess
+import sys
 from collections.abc import Iterator, Mapping
 from itertools import takewhile
 from pathlib import Path
@@ -17,7 +19,8 @@ from agent_skills_workspace.releasing.uv import uv
 from agent_skills_workspace.releasing.versions import declared_version
 from agent_skills_workspace.workspace import PYPROJECT, Member, Workspace, read_toml
 
-_CREDENTIALS = ("UV_PUBLISH_", "GITHUB_TOKEN", "GH_TOKEN", "ACTIONS_ID_TOKEN_")
+_SIGNING_KEY = "SKCTL_SIGNING_KEY"
+_CREDENTIALS = (_SIGNING_KEY, "UV_PUBLISH_", "GITHUB_TOKEN", "GH_TOKEN", "ACTIONS_ID_TOKEN_")
 
 
 def publish(workspace: Workspace, env: Mapping[str, str]) -> Iterator[str]:
@@ -73,7 +76,16 @@ def _upload(root: Path, member: Member, tag: Tag, listing: Listing | None, env: 
         # A build runs other people's code.
         harmless = {name: value for name, value in env.items() if not name.startswith(_CREDENTIALS)}
         uv(root, "build", "--no-sources", "--out-dir", str(dist), str(folder), env=harmless)
+        if key := env.get(_SIGNING_KEY):
+            _sign(tag, list(dist.glob("*.whl")), {**harmless, _SIGNING_KEY: key})
         built = [*dist.glob("*.whl"), *dist.glob("*.tar.gz")]
         if files := [str(file) for file in built if not (listing and file.name in listing.files)]:
             uv(root, "publish", *files, env=env)
     return True
+
+
+def _sign(tag: Tag, wheels: list[Path], env: Mapping[str, str]) -> None:
+    command = [sys.executable, "-P", "-m", "skctl", "sign", *map(str, wheels)]
+    done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise RepoError(f"{tag} was not published, since `skctl sign` failed:\n{done.stderr.strip()}")

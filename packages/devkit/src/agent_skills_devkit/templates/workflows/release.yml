@@ -1,4 +1,5 @@
 # Needs an environment named "release" that the index trusts, and the repository variables PUBLISH_URL and CHECK_URL.
+# With the secret SKCTL_SIGNING_KEY in that environment, it signs each wheel.
 # If it fails halfway, run it again: it finishes the publish and bumps nothing twice.
 name: Release
 
@@ -65,6 +66,7 @@ jobs:
       - name: Publish every tag that the index lacks
         env:
           GITHUB_TOKEN: ${{ github.token }}
+          SKCTL_SIGNING_KEY: ${{ secrets.SKCTL_SIGNING_KEY }}
           UV_PUBLISH_URL: ${{ vars.PUBLISH_URL }}
           UV_PUBLISH_CHECK_URL: ${{ vars.CHECK_URL }}
         run: |

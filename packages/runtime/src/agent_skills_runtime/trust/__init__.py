@@ -1,0 +1,1 @@
+"""Signatures: what is signed, the envelope that says so, and what a host accepts."""
