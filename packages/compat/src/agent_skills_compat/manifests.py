@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from agent_skills_compat._edits import brief, same
+from agent_skills_compat._permissions import beyond
 from agent_skills_compat.comparison import Change, compare, fits
 
 Bump = Literal["none", "patch", "minor", "major"]
@@ -19,7 +20,10 @@ _WORDING = ("description", "tags", "examples", "metadata")
 
 @dataclass(frozen=True)
 class ManifestChange:
-    """One change to a skill. If it is `undecidable`, `bump` is what it needs should it break callers."""
+    """One change to a skill, or to the whole package if `skill` is empty.
+
+    If it is `undecidable`, `bump` is what it needs should it break callers.
+    """
 
     skill: str
     path: str
@@ -69,7 +73,15 @@ def compare_manifests(old: Mapping[str, Any], new: Mapping[str, Any]) -> Manifes
             changes.append(_change(name, "", "The skill is new.", "minor"))
         else:
             changes += _skill_changes(name, before[name], after[name])
+    changes += _permission_changes(old.get("permissions") or {}, new.get("permissions") or {})
     return ManifestDiff(tuple(changes))
+
+
+def _permission_changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[ManifestChange]:
+    for key, entry in beyond(new, old):
+        yield _change("", f"permissions.{key}", f'The package now asks for "{entry}".', "major")
+    for key, entry in beyond(old, new):
+        yield _change("", f"permissions.{key}", f'The package no longer asks for all of "{entry}".', "minor")
 
 
 def _skills(manifest: Mapping[str, Any]) -> dict[str, Any]:
@@ -147,7 +159,7 @@ def _code(text: str) -> str:
 
 
 def _bullet(change: ManifestChange) -> str:
-    place = _code(change.skill) + (f", {_code(change.path)}" if change.path else "")
+    place = ", ".join(_code(part) for part in (change.skill, change.path) if part)
     text = re.sub(r"([\\`*_\[\]<>&])", r"\\\1", " ".join(change.message.split()))
     if change.witness is not None:
         lead = "Be ready for results such as" if change.path.startswith("output") else "Change values such as"

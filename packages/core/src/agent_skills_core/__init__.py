@@ -9,6 +9,7 @@ from agent_skills_core.file import File
 from agent_skills_core.health import health_check
 from agent_skills_core.models import Input, Items, Output, Settings
 from agent_skills_core.network import Network
+from agent_skills_core.permissions import Permissions
 from agent_skills_core.signature import Provide
 from agent_skills_core.spec import Effect, Example, Retry
 
@@ -22,6 +23,7 @@ __all__ = [
     "Items",
     "Network",
     "Output",
+    "Permissions",
     "Provide",
     "Retry",
     "Settings",

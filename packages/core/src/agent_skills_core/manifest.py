@@ -10,6 +10,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
+from types import ModuleType
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -17,7 +18,9 @@ from pydantic_core import from_json
 
 from agent_skills_core.definition import Skill
 from agent_skills_core.loading import skills_in
+from agent_skills_core.permissions import SETTING, Permissions
 from agent_skills_core.spec import Schema, SkillSpec
+from agent_skills_core.suggest import did_you_mean
 from agent_skills_core.validation import explain
 
 FORMAT = 1
@@ -34,12 +37,19 @@ class Manifest(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     format: Literal[1]
+    permissions: Permissions | None = None
     skills: tuple[SkillSpec, ...]
 
     @classmethod
     def of(cls, skills: Iterable[Skill[Any, Any]]) -> Self:
         """The manifest that these skills have today."""
         return cls(format=1, skills=tuple(skill.spec() for skill in sorted(skills, key=lambda skill: skill.name)))
+
+    @classmethod
+    def of_modules(cls, *modules: ModuleType) -> Self:
+        """The manifest of the skills in these modules, with the permissions that they declare."""
+        manifest = cls.of(skills_in(*modules).values())
+        return manifest.model_copy(update={"permissions": Permissions.declared_in(*modules)})._with_known_settings()
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -65,7 +75,15 @@ class Manifest(BaseModel):
         for name, count in Counter(spec.name for spec in manifest.skills).items():
             if count > 1:
                 raise ManifestError(f"two skills are named {name}")
-        return manifest
+        return manifest._with_known_settings()
+
+    def _with_known_settings(self) -> Self:
+        for key, entry in self.permissions.entries() if self.permissions else ():
+            fields = ((spec.settings_schema or {}).get("properties") for spec in self.skills)
+            known = {name for names in fields if isinstance(names, dict) for name in names}
+            for name in sorted(set(SETTING.findall(entry)) - known):
+                raise ManifestError(f'permissions.{key}: there is no setting "{name}"{did_you_mean(name, known)}')
+        return self
 
     def to_json(self) -> dict[str, Any]:
         """The document, without what is at its default."""
@@ -98,10 +116,10 @@ def manifest_path(module: str) -> Path:
 
 def build_manifest(module: str) -> Manifest:
     """Import `module` and describe its skills."""
-    skills = skills_in(importlib.import_module(module))
-    if not skills:
+    manifest = Manifest.of_modules(importlib.import_module(module))
+    if not manifest.skills:
         raise ManifestError(f"{module} has no skills. Import each @skill function into its __init__.py.")
-    return Manifest.of(skills.values())
+    return manifest
 
 
 def write_manifest(module: str) -> Path:

@@ -81,9 +81,9 @@ class Worker:
         logging.getLogger("agent_skills").setLevel(logging.DEBUG)
         ready: Frame = {"type": "ready", "protocol": frames.PROTOCOL}
         try:
-            skills = package.load()
+            package.load()
             if load.get("describe"):
-                ready["manifest"] = Manifest.of(skills.values()).to_json()
+                ready["manifest"] = Manifest.of_modules(*importer()).to_json()
         except Exception as error:
             ready["error"] = str(error)
         self._send(ready)

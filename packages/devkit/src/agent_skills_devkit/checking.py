@@ -1,9 +1,10 @@
 """Checks packages before anyone depends on them."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-from agent_skills_core.manifest import Manifest, ManifestError
+from agent_skills_core.manifest import Manifest, ManifestError, build_manifest
 from agent_skills_core.testing import check_examples
 
 from agent_skills_devkit.findings import Finding, Report
@@ -25,7 +26,7 @@ def check_project(project: Project, *, fix: bool = False) -> Report:
     metadata = metadata_validator(project.metadata_schema) if project.metadata_schema else None
     for module in project.modules.values():
         try:
-            text, findings = with_skills(project, module, _describe)
+            text, findings = with_skills(project, module, partial(_describe, module))
         except ProbeError as error:
             report.findings.append(Finding("import", module, str(error)))
             continue
@@ -41,14 +42,14 @@ def check_project(project: Project, *, fix: bool = False) -> Report:
     return report
 
 
-def _describe(skills: Skills) -> tuple[str, list[Finding]]:
+def _describe(module: str, skills: Skills) -> tuple[str, list[Finding]]:
     findings = []
     for name, skill in skills.items():
         try:
             check_examples(skill)
         except AssertionError as error:
             findings.append(Finding("example", name, str(error).removeprefix(f"{name}: ")))
-    return Manifest.of(skills.values()).text(), findings
+    return build_manifest(module).text(), findings
 
 
 def _drift(file: Path, current: Manifest) -> str | None:
@@ -58,6 +59,8 @@ def _drift(file: Path, current: Manifest) -> str | None:
         return "it cannot be read" if file.exists() else "it is missing"
     old, new = ({spec["name"]: spec for spec in manifest.to_json()["skills"]} for manifest in (saved, current))
     changed = sorted(name for name in old.keys() | new.keys() if old.get(name) != new.get(name))
+    if saved.permissions != current.permissions:
+        changed.append("its permissions")
     return f"it differs from the code of {', '.join(changed)}" if changed else None
 
 

@@ -75,12 +75,16 @@ class SettingsSource:
         """Masks, in a child's output, each of `values` that holds a secret or came from a secret file."""
         redactor = Redactor()
         for name, value in values.items():
-            schema, source = self._fields[name], self._configured.get(name)
-            if _holds_secret(schema["properties"][name], schema) or (isinstance(source, dict) and "file" in source):
+            if self.is_secret(name):
                 text: str
                 for text in leaves(as_arguments(value, repr), str):
                     redactor.learn(text)
         return redactor
+
+    def is_secret(self, name: str) -> bool:
+        """Whether a setting holds a secret, or comes from a secret file."""
+        schema, source = self._fields[name], self._configured.get(name)
+        return _holds_secret(schema["properties"][name], schema) or (isinstance(source, dict) and "file" in source)
 
     def _from_environment(self) -> dict[str, str]:
         variables = {name: setting_variable(self._package, name) for name in self._fields}

@@ -28,7 +28,9 @@ def judge(old: Package, new: Package, rollback: bool) -> PackageChange | Refusal
     bound = tuple(
         s for s in old.manifest.skills if majors.get(s.name, _version(new).major) == _promised(old, s, majors)
     )
-    unannounced = breaks if bound == old.manifest.skills else _losses(Manifest(format=1, skills=bound), new.manifest)[0]
+    unannounced = breaks
+    if bound != old.manifest.skills:
+        unannounced = _losses(old.manifest.model_copy(update={"skills": bound}), new.manifest)[0] if bound else []
     if unannounced and not rollback:
         number = f"{major + 1}.0.0"
         fix = f"release it as {number}" if new.distribution else f'set version = "{number}" under [package.{new.name}]'
@@ -64,7 +66,7 @@ def _losses(old: Manifest, new: Manifest) -> tuple[list[str], list[str]]:
     breaks: list[str] = []
     doubts: list[str] = []
     for change in compare_manifests(old.to_json(), new.to_json()).changes:
-        line = f"{change.skill} {change.path}".rstrip() + f": {change.message}"
+        line = f"{change.skill} {change.path}".strip() + f": {change.message}"
         if change.undecidable:
             doubts.append(f"{line} This may break callers.")
         elif change.bump == "major":

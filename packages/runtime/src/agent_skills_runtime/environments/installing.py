@@ -19,6 +19,7 @@ from agent_skills_runtime.environments.store import Store
 from agent_skills_runtime.installed import find_installed
 from agent_skills_runtime.kinds.lookup import Services
 from agent_skills_runtime.package import Package
+from agent_skills_runtime.permissions import Review, review
 from agent_skills_runtime.registry import Registry
 
 
@@ -35,6 +36,7 @@ class Installation:
     config: str
     environment: str
     todo: str | None
+    permissions: Review | None
 
 
 def install(what: str, file: Path | None = None, name: str | None = None) -> Installation:
@@ -83,14 +85,14 @@ def _record(file: Path, name: str, value: str, environment: Environment, point: 
     config, before = _load(file), _text(file)
     previous = _previous(config, name, environment.distribution)
     after = with_install(before, name, value)
-    todo = _check(Config.parse(document_of(after), file), name)
+    todo, permissions = _check(Config.parse(document_of(after), file), name)
     if _text(file) != before:
         raise ConfigError(f"{file} was edited meanwhile. Run the command again.")
     if after != before:
         save(file, after)
     skills = [spec.name for spec in environment.manifest(environment.modules[point]).skills]
     distribution, version, folder = environment.distribution, environment.version, str(environment.folder)
-    return Installation(name, distribution, version, skills, value, previous, str(file), folder, todo)
+    return Installation(name, distribution, version, skills, value, previous, str(file), folder, todo, permissions)
 
 
 def _previous(config: Config, name: str, distribution: str) -> str | None:
@@ -102,19 +104,19 @@ def _previous(config: Config, name: str, distribution: str) -> str | None:
     return previous
 
 
-def _check(config: Config, name: str) -> str | None:
+def _check(config: Config, name: str) -> tuple[str | None, Review | None]:
     services = Services()
     discovery = Discovery(config, services, {})
     discovery.add_all()
     Registry(config, discovery.packages, discovery.problems)
     package = next((package for package in discovery.packages if package.name == name), None)
     if package is None:
-        return "it is turned off by enabled = false, and was not started"
+        return "it is turned off by enabled = false, and was not started", None
     reason = asyncio.run(_start(package, services))
     # A new package cannot have settings yet: the config refuses them for a package that it cannot find.
     if reason and not (package.settings.empty and reason.startswith('setting "')):
         raise ConfigError(f"{package.label} does not start: {reason}")
-    return reason
+    return reason, review(package, config)
 
 
 async def _start(package: Package, services: Services) -> str | None:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from agent_skills_core.manifest import Manifest, ManifestError
+from agent_skills_core.permissions import Permissions
 from agent_skills_core.spec import Example, Retry, Schema, SkillSpec
 from agent_skills_core.suggest import did_you_mean
 from agent_skills_core.validation import dotted, explain, list_faults
@@ -94,6 +95,7 @@ def _entries(table: dict[str, Any], key: str) -> Iterator[tuple[int, dict[str, A
 
 def _unknown_keys(document: dict[str, Any]) -> Faults:
     yield from _strangers(document, ["$schema", *Manifest.model_fields, *Program.model_fields])
+    yield from _strangers(document.get("permissions"), Permissions.model_fields, "permissions")
     for at, skill in _entries(document, "skills"):
         yield from _strangers(skill, SkillSpec.model_fields, "skills", at)
         yield from _strangers(skill.get("retry"), Retry.model_fields, "skills", at, "retry")

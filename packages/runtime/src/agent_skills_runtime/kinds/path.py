@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from agent_skills_core.loading import Sources, skills_in
+from agent_skills_core.loading import Sources
 from agent_skills_core.manifest import Manifest, ManifestError
 
 from agent_skills_runtime.kinds.lookup import Found, Lookup, host_python
@@ -32,11 +32,11 @@ def find(lookup: Lookup) -> Found:
 def _describe(lookup: Lookup, path: Path, sources: Sources) -> Manifest:
     try:
         if lookup.isolation == "none":
-            manifest = Manifest.of(skills_in(*sources.modules()).values())
+            manifest = Manifest.of_modules(*sources.modules())
         else:
             from agent_skills_runtime.executors.worker import describe
 
-            manifest = describe(lookup.launch(*host_python()), {"sources": sources.to_json()})
+            manifest = describe(lookup.launch(*host_python(), lookup.imports()), {"sources": sources.to_json()})
     except (Exception, SystemExit) as error:
         raise ManifestError(f"importing {path} failed: {type(error).__name__}: {error}") from error
     if not manifest.skills:

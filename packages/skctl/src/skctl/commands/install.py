@@ -19,6 +19,8 @@ def main(parser: Parser, argv: list[str], console: Console) -> int:
     from agent_skills_runtime import ConfigError
     from agent_skills_runtime.environments.installing import install, prune
 
+    from skctl.permission_view import permissions_text
+
     try:
         if options.prune:
             removed = prune(options.config)
@@ -32,6 +34,8 @@ def main(parser: Parser, argv: list[str], console: Console) -> int:
                 lines.append(f"It replaces {done.previous}")
             if done.todo:
                 lines.append(f"Before it can run: {done.todo}")
+            if done.permissions:
+                lines.append(permissions_text(done.permissions))
     except ConfigError as error:
         raise CommandError(str(error), "misconfigured", Exit.BAD_INPUT) from error
     if options.json:

@@ -3,14 +3,17 @@
 import json
 import shlex
 from collections.abc import Iterator
+from dataclasses import asdict
 
 from agent_skills_runtime import SkillInfo
+from agent_skills_runtime.permissions import review
 
 from skctl.console import Console
 from skctl.exits import Exit
 from skctl.host import open_runtime
 from skctl.layout import indent, table
 from skctl.options import Parser
+from skctl.permission_view import permissions_text
 from skctl.shapes import Shape
 
 _DEPTH = 3
@@ -21,11 +24,14 @@ def main(parser: Parser, argv: list[str], console: Console) -> int:
     parser.add_argument("name", metavar="NAME", help="A skill's name, or NAME@MAJOR.")
     parser.add_json("the description, with its schemas,")
     options = parser.read(argv)
-    info = open_runtime(options, console).describe(options.name)
+    runtime = open_runtime(options, console)
+    info = runtime.describe(options.name)
+    # A contract that several packages serve belongs to none.
+    needs = next((review(p, runtime.config) for p in runtime.packages if p.name == info.package), None)
     if options.json:
-        console.json(info.to_json())
+        console.json(info.to_json() | {"permissions": needs and asdict(needs)})
     else:
-        console.print("\n\n".join(filter(None, _sections(info))))
+        console.print("\n\n".join(filter(None, [*_sections(info), permissions_text(needs) if needs else ""])))
     return Exit.SUCCESS
 
 

@@ -86,10 +86,13 @@ def _manifest(root: Path, revision: str, folder: str) -> dict[str, Any]:
             raise RepoError(f"{folder}: {target} has no committed skill.json. Run `skctl check --fix`, and commit it.")
         paths.update(sorted(present, key=len)[:1])
     merged: dict[str, Any] = {"format": 1, "skills": []}
+    asked: dict[str, list[str]] = {}
     for path in sorted(paths):
         try:
             manifest = json.loads(git(root, "show", f"{revision}:./{path}").removeprefix("\ufeff"))
             merged = {**manifest, "skills": [*merged["skills"], *manifest["skills"]]}
-        except (ValueError, KeyError, TypeError) as error:
+            for key, entries in (manifest.get("permissions") or {}).items():
+                asked.setdefault(key, []).extend(entries)
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise RepoError(f"{path} at {revision} is no manifest ({error!r}). Run `skctl check --fix`.") from None
-    return merged
+    return merged | {"permissions": asked}
