@@ -1,5 +1,7 @@
 """Skills that read, list and write files under one folder."""
 
+from agent_skills_core import Permissions
+
 from agent_skill_files.listing import Entry, Listing, ListRequest, list_files
 from agent_skill_files.read import Content, ReadRequest, read_file
 from agent_skill_files.settings import FilesSettings
@@ -18,3 +20,5 @@ __all__ = [
     "read_file",
     "write_file",
 ]
+
+PERMISSIONS = Permissions(write=("{root}",))

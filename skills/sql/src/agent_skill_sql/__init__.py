@@ -1,5 +1,7 @@
 """Skills that query PostgreSQL and SQLite."""
 
+from agent_skills_core import Permissions
+
 from agent_skill_sql.describe import Describe, Tables, describe_sql
 from agent_skill_sql.run import Changes, Query, Rows, Statement, execute_sql, query_sql
 from agent_skill_sql.settings import SqlSettings
@@ -16,3 +18,6 @@ __all__ = [
     "execute_sql",
     "query_sql",
 ]
+
+# SQLite keeps its journal beside the database, so it needs the folder.
+PERMISSIONS = Permissions(network=("{url}",), read=("{url}/..",), write=("{url}/.. if {writable}",))
