@@ -286,18 +286,12 @@ class Config(Section):
     deploy: dict[str, Any] = Field(default={}, repr=False)
     """Checked by `skctl check` and `skctl deploy`."""
 
-    _document: Mapping[str, Any] = {}
     _file: Path | None = None
     _folder: Path
     _document: Mapping[str, Any] = {}
 
     def model_post_init(self, context: Any, /) -> None:
         self._folder = context or Path.cwd()
-
-    @property
-    def document(self) -> Mapping[str, Any]:
-        """What was written, with no reference read."""
-        return self._document
 
     @property
     def file(self) -> Path | None:

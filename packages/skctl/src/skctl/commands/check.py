@@ -1,6 +1,7 @@
 """`skctl check`."""
 
 from dataclasses import asdict
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,9 @@ def main(parser: Parser, argv: list[str], console: Console) -> int:
         configs.append(options.config or CONFIG)
     if not configs and not packages:
         authored = any(Path(name).exists() for name in ("pyproject.toml", "skill.json"))
-        configs, packages = ([CONFIG], []) if CONFIG.exists() and not authored else ([], [Path()])
+        # An author needs no server package, and is not made to install it.
+        configs = [CONFIG] if CONFIG.exists() and (not authored or find_spec("agent_skills_server")) else []
+        packages = [Path()] if authored or not configs else []
     results = [_check_config(file, options.env) for file in configs]
     if packages:
         with devkit():
@@ -54,6 +57,6 @@ def _check_config(file: Path, env: str | None) -> tuple[bool, str, dict[str, Any
         found = compare(config, environment(config, env)) if env else {}
     lines = [f"{file} is valid"]
     for server, changes in found.items():
-        lines += [f"{server}:", *(f"  {change}" for change in changes or ["the same config"])]
+        lines += [f"{server}:", *([f"  {change}" for change in changes] or ["  the same config"])]
     listed = {server: [asdict(change) for change in changes] for server, changes in found.items()}
     return True, "\n".join(lines), {"config": str(file), "ok": True, "error": None, "changes": listed}
