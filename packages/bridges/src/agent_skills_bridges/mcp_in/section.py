@@ -4,12 +4,12 @@ import os
 import re
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from agent_skills_core import Effect
 from agent_skills_core.spec import Seconds
 from agent_skills_runtime.config import PackageConfig
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 
 def _target(value: Any) -> Any:
@@ -27,11 +27,17 @@ class McpConfig(PackageConfig):
     effects: dict[str, Annotated[Effect, BeforeValidator(lambda value: str(value).strip().lower())]] = Field(default={})
     trust_hints: bool = False
     start_timeout: Seconds = 20.0
-    isolation: Literal["process"] = "process"
+    isolation: Literal["process", "sandbox"] = "process"
 
     @property
     def kind(self) -> str:
         return "mcp"
+
+    @model_validator(mode="after")
+    def _check_confinement(self) -> Self:
+        if isinstance(self.mcp, str) and (self.isolation == "sandbox" or self.wrap):
+            raise ValueError("a server at a URL runs elsewhere, so it cannot be sandboxed or wrapped")
+        return self
 
     def argv(self, folder: Path) -> list[str]:
         """The command. Its relative paths start at `folder`, since the working folder stays the host's."""

@@ -8,6 +8,7 @@ import ssl
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib import request
 
@@ -41,7 +42,9 @@ def opener(lookup: Lookup, settings: Mapping[str, Any], redact: Callable[[str], 
     texts = {key: value if isinstance(value, str) else json.dumps(value) for key, value in settings.items()}
     if isinstance(section.mcp, str):
         return partial(_http, section.mcp, section, texts)
-    return partial(_stdio, lookup.launch(section.argv(lookup.config.folder), texts), redact)
+    argv = section.argv(lookup.config.folder)
+    launch = lookup.launch(argv, texts, lambda: [Path(word) for word in argv[1:] if os.path.isfile(word)])  # noqa: PTH113 - never raises
+    return partial(_stdio, launch, redact)
 
 
 @asynccontextmanager

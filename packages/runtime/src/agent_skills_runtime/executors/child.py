@@ -3,6 +3,7 @@
 import asyncio
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -11,12 +12,18 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from agent_skills_core import ErrorKind, SkillError
+from agent_skills_core.frames import DESCRIPTOR_VARIABLE
 
 from agent_skills_runtime.config import PackageConfig
 from agent_skills_runtime.executors.lifeline import MARK_VARIABLE, Lifeline
 from agent_skills_runtime.executors.output import OutputLog
+from agent_skills_runtime.executors.wrapping import wrapped
+
+if TYPE_CHECKING:
+    from agent_skills_runtime.sandbox.bubblewrap import Sandbox
 
 _INHERITED = (
     *("PATH", "HOME", "USER", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "LD_LIBRARY_PATH"),
@@ -34,6 +41,19 @@ class Launch:
     env: Mapping[str, str]
     limits: PackageConfig
     lifeline: Lifeline
+    sandbox: "Sandbox | None" = None
+
+    @property
+    def confined(self) -> bool:
+        """Whether the process runs under another program, and may not see the host's files."""
+        return bool(self.sandbox or self.limits.wrap)
+
+    async def prepare(self) -> list[str]:
+        """The start of the sandbox's command, if there is one. Raises `SkillError` if it cannot be confined."""
+        if self.limits.wrap and not shutil.which(self.limits.wrap[0]):
+            message = f"package {self.package} cannot start: {self.limits.wrap[0]}, which wrap names, is not installed"
+            raise SkillError(ErrorKind.MISCONFIGURED, message, applied=False)
+        return await asyncio.to_thread(self.sandbox.prepare, self.argv, os.environ) if self.sandbox else []
 
     async def start(
         self,
@@ -45,24 +65,34 @@ class Launch:
         pass_fds: Sequence[int] = (),
     ) -> "Child":
         """Start a process, and raise `SkillError` if that fails. Its stderr, and stdout unless given, is logged."""
+        base = await self.prepare()
         folder, mark = Path(tempfile.mkdtemp(prefix="skill-")).resolve(), os.urandom(16).hex()
         inherited = {name: os.environ[name] for name in (*_INHERITED, *self.limits.env) if name in os.environ}
         own = {"TMPDIR": str(folder), "PYTHONIOENCODING": "utf-8:backslashreplace", "PYTHONUNBUFFERED": "1"}
         log, log_end = os.pipe()
+        variables = {**inherited, **own, **self.env, **(env or {}), MARK_VARIABLE: mark}
+        argv = list(self.argv)
         try:
+            if self.sandbox:
+                argv = self.sandbox.command(base, argv, folder)
+            if self.limits.wrap:
+                argv = wrapped(self.limits, argv, variables, folder)
+                if DESCRIPTOR_VARIABLE in variables:
+                    stdin = stdout = int(variables[DESCRIPTOR_VARIABLE])
+                    pass_fds = [descriptor for descriptor in pass_fds if descriptor != stdin]
             process = subprocess.Popen(
-                self.argv,
+                argv,
                 stdin=stdin,
                 stdout=log_end if stdout is None else stdout,
                 stderr=log_end,
                 pass_fds=pass_fds,
-                env={**inherited, **own, **self.env, **(env or {}), MARK_VARIABLE: mark},
+                env=variables,
                 start_new_session=True,
             )
         except OSError as error:
             os.close(log)
-            folder.rmdir()
-            message = f"package {self.package} cannot start {self.argv[0]}: {error.strerror}"
+            shutil.rmtree(folder)
+            message = f"package {self.package} cannot start {argv[0]}: {error.strerror}"
             raise SkillError(ErrorKind.MISCONFIGURED, message, applied=False) from error
         finally:
             os.close(log_end)
@@ -78,6 +108,7 @@ class Child:
     ) -> None:
         self.folder = folder
         """Private scratch space, removed after `close`."""
+        self.confined = launch.confined
         self.output = output
         self.exited = asyncio.Event()
         self._launch = launch
@@ -89,7 +120,7 @@ class Child:
         self._cpu_start = 0.0
         # The kernel's cap refuses the allocation itself. Where there is none, the best we can do is to watch.
         self._watch_memory = not hasattr(resource, "prlimit")
-        if not self._watch_memory:
+        if not self._watch_memory and not self.confined:  # A confined one is capped from inside.
             with suppress(OSError, ValueError):  # It has ended already, or the host itself has a lower cap.
                 resource.prlimit(process.pid, resource.RLIMIT_DATA, (launch.limits.memory,) * 2)
         if self._watch_memory or launch.limits.cpu:
@@ -99,7 +130,8 @@ class Child:
     @property
     def returncode(self) -> int | None:
         """The exit code, or minus the signal."""
-        return self._process.returncode
+        code = self._process.returncode
+        return 128 - code if self.confined and code and 128 < code < 128 + signal.NSIG else code
 
     @property
     def ending(self) -> str:
@@ -141,11 +173,12 @@ class Child:
         limits = self._launch.limits
         with suppress(psutil.Error):
             process = psutil.Process(self._process.pid)
-            used = sum(process.cpu_times()[:2])
+            family = [process, *process.children(recursive=True)] if self.confined else [process]
+            used = sum(sum(member.cpu_times()[: 4 if self.confined else 2]) for member in family)
             if self._cpu_reset:
                 self._cpu_reset, self._cpu_start = False, used
             if limits.cpu and used - self._cpu_start > limits.cpu:
                 self.kill(f"used more than its {limits.cpu:g} s of CPU")
-            if self._watch_memory and process.memory_info().rss > limits.memory:
+            if self._watch_memory and max(member.memory_info().rss for member in family) > limits.memory:
                 self.kill(f"used more than its {limits.memory >> 20} MB of memory")
         self._loop.call_later(_POLL_INTERVAL, self._poll)

@@ -41,13 +41,17 @@ def map_files(value: Any, schema: Schema, change: Callable[[Any], Any]) -> Any:
 
 
 class Handover:
-    """The files of one call into a child whose scratch space is `folder`. Its methods block on the disk."""
+    """The files of one call into a child whose scratch space is `folder`. Its methods block on the disk.
 
-    def __init__(self, call: Call, folder: Path) -> None:
+    A `confined` child cannot open the host's files, so it gets copies.
+    """
+
+    def __init__(self, call: Call, folder: Path, confined: bool = False) -> None:
         self.paths: list[str] = []
         """What the child may open."""
         self._call = call
         self._folder = folder
+        self._confined = confined
         self._spooled: list[Path] = []
 
     def arguments(self, schema: Schema) -> Any:
@@ -74,8 +78,8 @@ class Handover:
     def _send(self, given: Any) -> dict[str, Any]:
         file = file_from_json(given, self._call)
         path = file.path
-        if path is None:
-            if file.size <= INLINE_LIMIT:
+        if path is None or self._confined:
+            if path is None and file.size <= INLINE_LIMIT:
                 return inline(file)
             self._spooled.append(path := self._folder / os.urandom(16).hex())
             file.save(path)

@@ -46,7 +46,7 @@ class OneShot:
             async with slots:
                 with ExitStack() as stack:
                     child, pipes = await self._start(call, stack)
-                    files, arguments = Handover(call, child.folder), call.arguments
+                    files, arguments = Handover(call, child.folder, child.confined), call.arguments
                     stack.callback(files.close)
                     if takes_files:
                         arguments = await asyncio.to_thread(files.arguments, spec.input_schema)
@@ -58,7 +58,8 @@ class OneShot:
         return handle
 
     async def check(self) -> None:
-        """Nothing can be tried, since to start the command is to call it."""
+        """Only its confinement can be tried, since to start the command is to call it."""
+        await self._launch.prepare()
 
     async def aclose(self) -> None:
         self._closed = True
@@ -79,6 +80,8 @@ class OneShot:
                 redact=self._settings.redact, env=env, stdin=pipes.stdin, stdout=pipes.stdout
             )
         call.started = True
+        if self._closed:  # While its sandbox was prepared.
+            child.kill("was stopped with the runtime")
         child.output.fields |= log_fields(call)
         self._children.add(child)
         stack.callback(self._children.discard, child)

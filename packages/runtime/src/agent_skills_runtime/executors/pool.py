@@ -73,7 +73,7 @@ class WorkerPool:
                     await self._started(worker)
                 frame = _call_frame(call)
                 if takes_files or gives_files:
-                    handover = Handover(call, worker.child.folder)
+                    handover = Handover(call, worker.child.folder, worker.child.confined)
                 if handover and takes_files:
                     frame["arguments"] = await asyncio.to_thread(handover.arguments, spec.input_schema)
                     frame["files"] = handover.paths

@@ -1,0 +1,1 @@
+"""`isolation = "sandbox"`, on bubblewrap."""
