@@ -19,5 +19,5 @@ __all__ = [
     "query_sql",
 ]
 
-# SQLite keeps its journal beside the database, so it needs the folder.
-PERMISSIONS = Permissions(network=("{url}",), read=("{url}/..",), write=("{url}/.. if {writable}",))
+# SQLite keeps its journal beside the database, and in WAL mode even a reader makes files there.
+PERMISSIONS = Permissions(network=("{url}",), write=("{url}/..",))
