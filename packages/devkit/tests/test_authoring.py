@@ -83,6 +83,13 @@ def test_drift_stops_a_build_until_it_is_fixed(package, edit):
     assert (package / python(package, "skctl", "build").strip()).is_file()
 
 
+def test_new_permissions_are_drift(package, edit):
+    edit("@skill(", 'import agent_skills_core\n\nNEEDS = agent_skills_core.Permissions(read=["/data"])\n\n\n@skill(')
+    assert "its permissions" in str(check(package)[0].findings)
+    [fixed] = check(package, fix=True)[0].fixed
+    assert '"/data"' in (package / fixed).read_text()
+
+
 def test_a_wheel_without_its_manifest_is_refused(package, edit):
     edit("[tool.mypy]", '[tool.uv.build-backend]\nwheel-exclude = ["*.json"]\n[tool.mypy]', "pyproject.toml")
     with pytest.raises(DevkitError, match="lacks agent_skill_demo/skill"):
