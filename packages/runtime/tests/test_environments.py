@@ -261,6 +261,8 @@ def test_skctl_install_tells_a_person_what_it_did():
     def skctl(*argv):
         return subprocess.run([sys.executable, "-m", "skctl", "install", *argv], capture_output=True, text=True)
 
-    assert "Installed greeter 1.0 as greeter: greet" in skctl(str(greeter())).stdout
+    said = skctl(str(greeter())).stdout
+    assert "Installed greeter 1.0 as greeter: greet" in said
+    assert "Permissions: the package declares none." in said
     assert "It replaces" in skctl(str(greeter("1.1"))).stdout
     assert skctl().returncode == skctl("missing-1.0-py3-none-any.whl").returncode == 1

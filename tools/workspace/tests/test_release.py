@@ -154,3 +154,18 @@ def test_undecidable_change_needs_its_trailer(repo):
     assert gate(Workspace.find(repo.root)) == [failure]
     repo.commit("chore: review\n\n" + failure.split('"')[-2])
     assert gate(Workspace.find(repo.root)) == []
+
+
+def test_asking_for_more_needs_a_major(repo):
+    def ask(*hosts):
+        manifest = {"format": 1, "permissions": {"network": hosts}, "skills": []}
+        repo.write("libs/app/src/app/skill.json", json.dumps(manifest))
+        repo.commit("feat: other hosts")
+
+    repo.member("app", "2.4.0", more='[project.entry-points.agent_skills]\napp = "app"\n')
+    ask("a.example")
+    repo.git("tag", "app-v2.4.0")
+    ask("a.example", "b.example")
+    [failure] = gate(Workspace.find(repo.root))
+    assert "needs a major" in failure
+    assert 'now asks for "b.example"' in failure
