@@ -1,6 +1,8 @@
 FROM python:3.13-slim AS build
 COPY . /src
-RUN python -m venv /opt/skills && /opt/skills/bin/pip install --no-cache-dir /src
+# uv takes our packages from the checkout, and all others at the versions that pyproject.toml pins.
+RUN pip install --no-cache-dir uv==0.14.0 \
+    && UV_PROJECT_ENVIRONMENT=/opt/skills uv sync --project /src --python python3 --no-dev --no-editable --compile-bytecode
 
 FROM python:3.13-slim
 RUN apt-get update && apt-get install -y --no-install-recommends bubblewrap && rm -rf /var/lib/apt/lists/* \

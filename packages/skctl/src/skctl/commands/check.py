@@ -25,7 +25,7 @@ def main(parser: Parser, argv: list[str], console: Console) -> int:
     if options.config or (options.env and not configs):
         configs.append(options.config or CONFIG)
     if not configs and not packages:
-        authored = any(Path(name).exists() for name in ("pyproject.toml", "skill.json"))
+        authored = Path("pyproject.toml").exists()
         # An author needs no server package, and is not made to install it.
         configs = [CONFIG] if CONFIG.exists() and (not authored or find_spec("agent_skills_server")) else []
         packages = [Path()] if authored or not configs else []
