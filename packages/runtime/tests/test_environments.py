@@ -1,5 +1,6 @@
 import json
 import runpy
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -16,6 +17,9 @@ from agent_skills_runtime.environments.editing import with_install
 from agent_skills_runtime.environments.installing import install, prune
 from agent_skills_runtime.environments.request import Request
 from agent_skills_runtime.environments.store import Store
+from agent_skills_runtime.trust.artifact import read_wheel, repack
+from agent_skills_runtime.trust.envelope import public_text, seal
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 INDEX = runpy.run_path(str(Path(__file__).parents[3] / "tools/workspace/tests/loopback_index.py"))
 SOURCE = '''
@@ -266,3 +270,44 @@ def test_skctl_install_tells_a_person_what_it_did():
     assert "Permissions: the package declares none." in said
     assert "It replaces" in skctl(str(greeter("1.1"))).stdout
     assert skctl().returncode == skctl("missing-1.0-py3-none-any.whl").returncode == 1
+
+
+def test_a_signed_wheel_from_an_index_is_verified_before_and_after_it_is_built():
+    key = Ed25519PrivateKey.generate()
+    trust = {"keys": [public_text(key)]}
+    good, altered = greeter("1.0"), greeter("1.1")
+    for path in (good, altered):
+        repack(path, seal(read_wheel(path), key))
+    with zipfile.ZipFile(altered, "a") as archive:
+        archive.writestr("extra.pth", "")
+    with loopback_index() as index:
+        publish(index, good, altered, greeter("1.2"))
+        for version, reason in [("1.1", "altered"), ("1.2", "not signed")]:
+            with pytest.raises(ManifestError, match=reason):
+                ensure(f"greeter=={version}", index=index.simple_url, trust=trust)
+        assert not built()
+        first = ensure("greeter==1.0", index=index.simple_url, trust=trust)
+    assert ensure("greeter==1.0", index=index.simple_url, trust=trust) == first
+    with pytest.raises(ManifestError, match="revoked"):
+        ensure("greeter==1.0", index=index.simple_url, trust=trust | {"revoked": ["greeter==1.0"]})
+
+
+def test_an_environment_that_is_built_again_gets_the_pinned_bytes_or_none():
+    words("1", "pinned")
+    shutil.rmtree(ensure(path := greeter(metadata="Requires-Dist: words")).folder)
+    words("2", "later")
+    again = ensure(path).folder
+    assert "pinned" in next(again.rglob("words.py")).read_text()
+    shutil.rmtree(again)
+    words("1", "replaced")
+    with pytest.raises(ManifestError, match="hashes pinned at install"):
+        ensure(path)
+
+
+def test_a_dependency_is_never_built_from_source():
+    with zipfile.ZipFile(source := Path("lib-1.0.zip").absolute(), "w") as archive:
+        archive.writestr("lib-1.0/pyproject.toml", '[build-system]\nrequires=[]\nbuild-backend="b"\nbackend-path=["."]')
+        archive.writestr("lib-1.0/b.py", f"open({str(source.with_name('ran'))!r}, 'w').close()")
+    with pytest.raises(ManifestError, match="cannot be installed as wheels"):
+        ensure(greeter(metadata=f"Requires-Dist: lib @ {source.as_uri()}"))
+    assert not Path("ran").exists()

@@ -123,7 +123,7 @@ class Discovery:
         if kind in ("install", "command"):  # These verify their own artifact.
             return self._find(name)
         point = None if kind else next(iter(self._installed.get(name, ())), None)
-        vet = partial(admit_unsigned, package=name, release=point and (point.distribution, point.version))
+        vet = partial(admit_unsigned, package=name, release=(point.distribution, point.version) if point else None)
         vet(self._config.trust)
         return replace(self._find(name), vet=vet)
 

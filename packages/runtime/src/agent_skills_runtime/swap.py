@@ -7,7 +7,7 @@ import math
 import os
 from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from inspect import isawaitable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -24,6 +24,7 @@ from agent_skills_runtime.stamps import HostSettings, settings_stamp
 from agent_skills_runtime.state.database import Database
 from agent_skills_runtime.state.files import Files
 from agent_skills_runtime.state.shared_files import SharedFiles
+from agent_skills_runtime.trust.withdrawal import withdrawals
 
 if TYPE_CHECKING:
     from agent_skills_runtime.proposal import Proposal
@@ -115,7 +116,7 @@ class Swapper:
             report = _refused("the runtime is closed")
             if self._closed:
                 return report
-            building = self._building = asyncio.create_task(self._attempt(conditions))
+            building = self._building = asyncio.create_task(self._renew(conditions))
             try:
                 await asyncio.wait([building])
             finally:
@@ -146,6 +147,25 @@ class Swapper:
             task.cancel()
         await asyncio.gather(*self._retiring, return_exceptions=True)
         await asyncio.gather(*(package.executor.aclose() for package in (*self.registry.packages, *busy.values())))
+
+    async def _renew(self, conditions: Conditions | None) -> ReloadReport:
+        """What stays after the attempt must still be trusted. In this order, a replacement leaves no gap."""
+        report, earlier = await self._attempt(conditions), self.registry
+        try:
+            config = await asyncio.to_thread(self.read_config)
+        except ConfigError:
+            return report
+        if config.trust is None or (conditions and digest(config) != conditions.digest):
+            return report
+        if not (withdrawn := await asyncio.to_thread(withdrawals, earlier.packages, config.trust)):
+            return report
+        packages = self.current.packages | {package.name: package for package, _ in withdrawn}
+        registry = Registry(earlier.config, list(packages.values()), earlier.problems)
+        registry.succeed(earlier)
+        self.registry, self.current = registry, replace(self.current, packages=packages)
+        self._retire(earlier.packages)
+        refused = (Refusal(package.name, reason) for package, reason in withdrawn)
+        return replace(report, refused=(*report.refused, *refused), changed=True)
 
     async def _attempt(self, conditions: Conditions | None) -> ReloadReport:
         try:

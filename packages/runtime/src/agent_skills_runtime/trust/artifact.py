@@ -58,7 +58,7 @@ def read_wheel(wheel: Path) -> Artifact:
                     content = _within(reader.read(_SIGNATURE_LIMIT + 1), _SIGNATURE_LIMIT, SIGNATURE)
                     envelope = content.decode(errors="replace")
                     continue
-                hashes[entry.filename] = hashlib.file_digest(reader, "sha256").hexdigest()  # type: ignore[arg-type]
+                hashes[entry.filename] = hashlib.file_digest(reader, "sha256").hexdigest()  # type: ignore[call-overload]
             if _runs(entry):
                 executables.append(entry.filename)
         hashes[f"{info}/RECORD"] = hashlib.sha256(_record(archive, info)).hexdigest()
