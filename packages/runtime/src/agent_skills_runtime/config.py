@@ -189,7 +189,8 @@ class PackageConfig(Section):
             proxies["no"] = f"localhost,127.0.0.0/8,::1,{given['no']}"
         else:
             proxies = {} if self.proxy.lower() == "none" else {"http": self.proxy, "https": self.proxy}
-        return Network(self.network, proxies, str(self.ca_file) if self.ca_file else None)
+        rules = () if self.isolation == "sandbox" and "network" not in self.model_fields_set else self.network
+        return Network(rules, proxies, str(self.ca_file) if self.ca_file else None)
 
     @property
     def kind(self) -> str | None:

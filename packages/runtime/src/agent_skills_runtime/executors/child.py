@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agent_skills_core import ErrorKind, SkillError
+from agent_skills_core import ErrorKind, Network, SkillError
 from agent_skills_core.frames import DESCRIPTOR_VARIABLE
 
 from agent_skills_runtime.config import PackageConfig
@@ -24,6 +24,7 @@ from agent_skills_runtime.executors.wrapping import wrapped
 
 if TYPE_CHECKING:
     from agent_skills_runtime.sandbox.bubblewrap import Sandbox
+    from agent_skills_runtime.sandbox.network.gateway import Gateway
 
 _INHERITED = (
     *("PATH", "HOME", "USER", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "LD_LIBRARY_PATH"),
@@ -48,6 +49,10 @@ class Launch:
         """Whether the process runs under another program, and may not see the host's files."""
         return bool(self.sandbox or self.limits.wrap)
 
+    def network(self) -> Network:
+        """What the package's own HTTP client is told."""
+        return self.sandbox.network() if self.sandbox else self.limits.egress()
+
     async def prepare(self) -> list[str]:
         """The start of the sandbox's command, if there is one. Raises `SkillError` if it cannot be confined."""
         if self.limits.wrap and not shutil.which(self.limits.wrap[0]):
@@ -71,8 +76,11 @@ class Launch:
         own = {"TMPDIR": str(folder), "PYTHONIOENCODING": "utf-8:backslashreplace", "PYTHONUNBUFFERED": "1"}
         log, log_end = os.pipe()
         variables = {**inherited, **own, **self.env, **(env or {}), MARK_VARIABLE: mark}
-        argv = list(self.argv)
+        argv, gateway = list(self.argv), self.sandbox.gateway() if self.sandbox else None
         try:
+            if gateway:
+                argv, pass_fds = [*gateway.prefix, *argv], [*pass_fds, gateway.descriptor]
+                variables |= gateway.variables
             if self.sandbox:
                 argv = self.sandbox.command(base, argv, folder)
             if self.limits.wrap:
@@ -96,12 +104,18 @@ class Launch:
             raise SkillError(ErrorKind.MISCONFIGURED, message, applied=False) from error
         finally:
             os.close(log_end)
+            if gateway:
+                gateway.start()
         self.lifeline.hold(mark, process.pid, folder)
-        return Child(self, process, folder, mark, OutputLog(log, self.package, redact))
+        child = Child(self, process, folder, mark, OutputLog(log, self.package, redact))
+        child.gateway = gateway
+        return child
 
 
 class Child:
     """A running process. Always `close` it."""
+
+    gateway: "Gateway | None" = None
 
     def __init__(
         self, launch: Launch, process: subprocess.Popen[bytes], folder: Path, mark: str, output: OutputLog

@@ -153,7 +153,8 @@ def _result(output: bytearray, child: Child, call: Call) -> Any:
             raise SkillError(ErrorKind.CRASHED, f"the command {child.ending}")
         # Only stdout is meant for the caller: stderr may hold a stack trace. No code proves that nothing was written.
         kind, meaning = _EXITS[child.returncode]
-        raise SkillError(kind, output.decode(errors="replace").strip() or f"{meaning} (exit code {child.returncode})")
+        error = SkillError(kind, output.decode(errors="replace").strip() or f"{meaning} (exit code {child.returncode})")
+        raise child.gateway.explain(error) if child.gateway else error
     try:
         return from_json(output.decode("utf-8-sig"))
     except ValueError:

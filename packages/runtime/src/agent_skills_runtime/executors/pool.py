@@ -146,7 +146,7 @@ class WorkerPool:
             skills = [{"name": s.name, "effect": s.effect, "stream": s.stream} for s in self._manifest.skills]
             self._hello = {"load": self._load, "skills": skills, "settings": self._settings()}
             if self._load is not None:
-                self._hello["network"] = self._launch.limits.egress().to_json()
+                self._hello["network"] = self._launch.network().to_json()
         worker = Worker(self._launch, self._hello, self._settings.redactor(self._hello["settings"]), self._ended)
         self._lives.add(worker.life)
         worker.life.add_done_callback(self._lives.discard)

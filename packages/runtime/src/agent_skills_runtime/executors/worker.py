@@ -49,11 +49,12 @@ _skill_logger = logging.getLogger("agent_skills.skill")
 class Inbox:
     """The frames that have come for one request."""
 
-    __slots__ = ("call", "frames", "number", "waiter")
+    __slots__ = ("began", "call", "frames", "number", "waiter")
 
     def __init__(self, number: int, call: Call | None) -> None:
         self.number = number
         self.call = call
+        self.began = monotonic()
         self.frames: deque[Frame | SkillError] = deque()
         self.waiter: asyncio.Future[None] | None = None
 
@@ -252,6 +253,8 @@ class Worker:
         if inbox := self._inboxes.pop(frame["id"], None):
             if inbox.call and frame.get("started") is False:
                 inbox.call.started = False
+            if isinstance(answer, SkillError) and self.child.gateway:
+                answer = self.child.gateway.explain(answer, inbox.began)
             inbox.put(answer)
         else:
             self._abandoned.discard(frame["id"])

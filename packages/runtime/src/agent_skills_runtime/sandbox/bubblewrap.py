@@ -5,11 +5,13 @@ import subprocess
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from threading import Semaphore
 
-from agent_skills_core import ErrorKind, SkillError
+from agent_skills_core import ErrorKind, Network, SkillError
 
 from agent_skills_runtime.config import PackageConfig
 from agent_skills_runtime.sandbox.mounts import Mounts, Refused
+from agent_skills_runtime.sandbox.network.gateway import CONNECTIONS, PYTHON, Gateway, inside
 from agent_skills_runtime.sandbox.programs import program, system
 
 # No --die-with-parent, which fires when the starting thread ends, and no --new-session: the process is in a session
@@ -30,6 +32,7 @@ class Sandbox:
     private: Sequence[Path]
     unsteady: Sequence[Path]
     """What any package may write to."""
+    _slots: Semaphore = field(default_factory=lambda: Semaphore(CONNECTIONS), init=False)
     _started: bool = field(default=False, init=False)
 
     def prepare(self, argv: Sequence[str], env: Mapping[str, str]) -> list[str]:
@@ -46,6 +49,15 @@ class Sandbox:
             raise SkillError(ErrorKind.MISCONFIGURED, message, applied=False) from None
         return base
 
+    def network(self) -> Network:
+        """The rules as they look from inside."""
+        return inside(self.section.egress())
+
+    def gateway(self) -> Gateway | None:
+        """One process's way out. A wrapper may not pass its descriptor on, so it gets one only where it is needed."""
+        network = self.section.egress()
+        return Gateway(network, self._slots) if network.rules or not self.section.wrap else None
+
     def command(self, base: Sequence[str], argv: Sequence[str], folder: Path) -> list[str]:
         """The whole command for one process, whose private folder is `folder`."""
         memory, here = self.section.memory, str(Path.cwd())
@@ -58,7 +70,12 @@ class Sandbox:
 
     def _mounts(self, argv: Sequence[str], env: Mapping[str, str]) -> list[str]:
         mounts = Mounts(self.private, self.unsteady)
-        for path in (*system(env), *program(argv[0], env), *filter(None, [self.section.ca_file])):
+        for path in (
+            *system(env),
+            *program(argv[0], env),
+            *program(PYTHON, env),
+            *filter(None, [self.section.ca_file]),
+        ):
             mounts.show(path)
         for path in self.code():
             mounts.show(path, own=True)

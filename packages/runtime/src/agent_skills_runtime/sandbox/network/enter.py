@@ -16,7 +16,9 @@ _SET_FILTER, _NEW_LISTENER = 1, 8
 
 
 def _enter(descriptor: int, argv: list[str]) -> None:
-    machine, seccomp, connect = MACHINES[posix.uname().machine]
+    if (kind := posix.uname().machine) not in MACHINES:
+        sys.exit(f"the sandbox's network needs {' or '.join(MACHINES)}, not {kind}")
+    machine, seccomp, connect = MACHINES[kind]
     steps = [(_LOAD, 0, 0, 4), (_EQUALS, 0, 3, machine), (_LOAD, 0, 0, 0), (_EQUALS, 0, 1, connect)]
     steps += [(_RETURN, 0, 0, _NOTIFY), (_RETURN, 0, 0, _ALLOW)]
     code = ctypes.create_string_buffer(b"".join(pack("HBBI", *step) for step in steps))

@@ -9,6 +9,7 @@ import errno
 import os
 import select
 import socket
+import sys
 import threading
 from collections import deque
 from contextlib import ExitStack, suppress
@@ -20,19 +21,20 @@ from agent_skills_core.network import Network, refusal_message
 from agent_skills_runtime.sandbox.network import enter
 from agent_skills_runtime.sandbox.network.names import STAND_INS, Names
 from agent_skills_runtime.sandbox.network.notices import Notice
+from agent_skills_runtime.sandbox.network.relay import relay
 from agent_skills_runtime.sandbox.network.routes import Refused, Stream, dial
 
-CONNECTIONS = 64
+CONNECTIONS = 128
+"""Open at once for all the processes of a package. Each takes two of the host's descriptors."""
 _PAUSE = 0.001
 """Between two `connect` calls, which bounds the host's time that a flood takes."""
 _HOLD = 0.05
 """How long a `connect` that must not block waits for the outcome. A later failure shows as a closed connection."""
 _DIAL_TIMEOUT = 30.0
 _NAME_SERVER = ("127.0.0.1", 53)
-_SYMPTOMS = (ErrorKind.UNAVAILABLE, ErrorKind.INTERNAL, ErrorKind.INVALID_INPUT, ErrorKind.MISCONFIGURED)
+_SYMPTOMS = (ErrorKind.UNAVAILABLE, ErrorKind.INTERNAL, ErrorKind.MISCONFIGURED)
 _ENTER = Path(enter.__file__).read_text()
-VARIABLES = {"RES_OPTIONS": "use-vc"}
-"""Has the C library ask for names over TCP."""
+PYTHON = os.path.realpath(sys.executable)
 
 
 def inside(network: Network) -> Network:
@@ -44,11 +46,12 @@ def inside(network: Network) -> Network:
 class Gateway:
     """Pass `descriptor` to the sandbox, run `prefix` in it, and then call `start`. It ends with the sandbox."""
 
-    def __init__(self, network: Network, python: str) -> None:
-        self._network, self._names = network, Names()
+    def __init__(self, network: Network, slots: threading.Semaphore) -> None:
+        self._network, self._slots, self._names = network, slots, Names()
         self._ours, self._theirs = socket.socketpair()
         self.descriptor = self._theirs.fileno()
-        self.prefix = (python, "-I", "-S", "-c", _ENTER, str(self.descriptor))
+        self.prefix = (PYTHON, "-I", "-S", "-c", _ENTER, str(self.descriptor))
+        self.variables = {"RES_OPTIONS": "use-vc"}  # The C library then asks for names over TCP.
         self._refusals: deque[tuple[float, str, int]] = deque(maxlen=64)
         self._expected: dict[int, asyncio.Future[socket.socket]] = {}
 
@@ -57,10 +60,14 @@ class Gateway:
         self._theirs.close()
         threading.Thread(target=self._run, name="skill-network", daemon=True).start()
 
-    def explain(self, error: SkillError, since: float) -> SkillError:
-        """Libraries have their own words for a refused connection. Put ours to a call that began at `since`."""
-        recent = [(host, port) for at, host, port in self._refusals.copy() if at >= since]
-        if not recent or error.kind not in _SYMPTOMS:
+    def explain(self, error: SkillError, since: float | None = None) -> SkillError:
+        """Libraries have their own words for a refused connection. Put ours to a call that began at `since`.
+
+        Without `since` the process served one call, whose exit code may also stand for invalid input.
+        """
+        recent = [(host, port) for at, host, port in self._refusals.copy() if at >= (since or 0)]
+        symptom = error.kind in _SYMPTOMS or (since is None and error.kind == ErrorKind.INVALID_INPUT)
+        if not (recent and symptom):
             return error
         host, port = max(reversed(recent), key=lambda refused: refused[0] in error.message)
         return SkillError(ErrorKind.FORBIDDEN, refusal_message(host, port), applied=error.applied, blameless=True)
@@ -92,7 +99,7 @@ class Gateway:
                 break
             with suppress(OSError):
                 if events & select.POLLIN:
-                    task = asyncio.create_task(self._connect(Notice(notices), door, len(tasks) >= CONNECTIONS))
+                    task = asyncio.create_task(self._connect(Notice(notices), door))
                     tasks.add(task)
                     task.add_done_callback(tasks.discard)
             await asyncio.sleep(_PAUSE)
@@ -110,7 +117,7 @@ class Gateway:
                 connection.close()
             await asyncio.sleep(_PAUSE)
 
-    async def _connect(self, notice: Notice, door: socket.socket, full: bool) -> None:
+    async def _connect(self, notice: Notice, door: socket.socket) -> None:
         with ExitStack() as stack:
             try:
                 if (destination := notice.destination()) is None:
@@ -120,8 +127,9 @@ class Gateway:
                         return notice.answer(None)
                     if theirs.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, 1) != b"\7":  # Not in TCP_CLOSE.
                         return notice.answer(None)
-                    if full:
+                    if not self._slots.acquire(blocking=False):
                         return notice.answer(errno.EMFILE)
+                    stack.callback(self._slots.release)
                     dialing = None
                     if destination != _NAME_SERVER:
                         dialing = asyncio.create_task(self._dial(*destination, stack))
@@ -132,7 +140,7 @@ class Gateway:
                     arrival = self._lead_in(notice, theirs, door, stack)
                 near = await asyncio.open_connection(sock=await asyncio.wait_for(arrival, 5))
                 stack.callback(near[1].transport.abort)
-                await (_relay(near, await dialing) if dialing else self._names.serve(*near))
+                await (relay(near, dialing) if dialing else self._names.serve(*near))
             except Refused:
                 notice.answer(errno.EACCES)
             except (OSError, EOFError, ValueError, IndexError, OverflowError, asyncio.LimitOverrunError) as error:
@@ -160,25 +168,3 @@ class Gateway:
             raise
         stack.callback(far[1].transport.abort)
         return far
-
-
-async def _relay(near: Stream, far: Stream) -> None:
-    for outcome in await asyncio.gather(_pump(near, far), _pump(far, near), return_exceptions=True):
-        if outcome:
-            raise outcome
-
-
-async def _pump(source: Stream, sink: Stream) -> None:
-    writer = sink[1]
-    writer.transport.set_write_buffer_limits(0)  # So nothing is left unsent at the end.
-    try:
-        while data := await source[0].read(1 << 16):
-            writer.write(data)
-            await writer.drain()
-    except OSError:
-        writer.transport.abort()
-        raise
-    if writer.can_write_eof():
-        writer.write_eof()
-    else:
-        writer.close()

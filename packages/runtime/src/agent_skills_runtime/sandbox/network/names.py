@@ -1,4 +1,4 @@
-"""A sandbox's name server. It looks nothing up: each name gets a stand-in address, which tells the name at `connect`."""
+"""A sandbox's name server. It looks nothing up: a name gets a stand-in address, which tells it at `connect`."""
 
 import asyncio
 import re

@@ -7,6 +7,7 @@ import socket
 import struct
 from contextlib import ExitStack, suppress
 from ipaddress import IPv4Address, IPv6Address
+from pathlib import Path
 
 _RECEIVE, _SEND, _IS_VALID = 0xC0502100, 0xC0182101, 0x40082102
 _PIDFD_GETFD = 438
@@ -23,7 +24,7 @@ class Notice:
 
     def destination(self) -> tuple[str, int] | None:
         """The address and port, unless it is of another family than the internet's."""
-        with open(f"/proc/{self._thread}/mem", "rb", buffering=0) as memory:
+        with Path(f"/proc/{self._thread}/mem").open("rb", buffering=0) as memory:
             raw = os.pread(memory.fileno(), 24, self._pointer).ljust(24, b"\0")
         family, port = struct.unpack_from("H", raw)[0], int.from_bytes(raw[2:4])
         if family == socket.AF_INET6:
@@ -33,7 +34,7 @@ class Notice:
 
     def borrow(self) -> socket.socket:
         """The caller's socket, which stays in the sandbox's namespace whoever connects it."""
-        with open(f"/proc/{self._thread}/status", "rb") as status:
+        with Path(f"/proc/{self._thread}/status").open("rb") as status:
             process = next(int(line.split()[1]) for line in status if line.startswith(b"Tgid:"))
         with ExitStack() as stack:
             stack.callback(os.close, handle := os.pidfd_open(process))
