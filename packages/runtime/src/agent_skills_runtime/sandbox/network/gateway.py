@@ -18,6 +18,7 @@ from time import monotonic
 
 from agent_skills_core import ErrorKind, SkillError
 from agent_skills_core.network import Network, refusal_message
+
 from agent_skills_runtime.sandbox.network import enter
 from agent_skills_runtime.sandbox.network.names import STAND_INS, Names
 from agent_skills_runtime.sandbox.network.notices import Notice
