@@ -160,3 +160,19 @@ async def test_email_goes_from_a_commit_to_an_inbox(tmp_path, monkeypatch, index
     repo.replace(f"{EMAIL}/message.py", "label: list[str]", "label: list[int]")
     repo.commit("fix(email): leave the manifest behind")
     assert "out of date" in repo.run("release", code=1)
+
+
+def test_with_a_signing_key_only_signed_wheels_are_published(tmp_path, monkeypatch, index):
+    repo = new_repo(tmp_path, monkeypatch)
+    repo.write("pyproject.toml", '[tool.uv.workspace]\nmembers = ["libs/*"]\n')
+    repo.member("solo")
+    repo.commit("feat: start")
+    repo.run("release")
+    monkeypatch.setenv("SKCTL_SIGNING_KEY", "no key")
+    assert "not an ed25519" in repo.publish(index, code=1)
+    assert not index.files
+    subprocess.run([sys.executable, "-m", "skctl", "sign", "--new-key", tmp_path / "key.pem"], check=True)
+    monkeypatch.setenv("SKCTL_SIGNING_KEY", (tmp_path / "key.pem").read_text())
+    repo.publish(index)
+    with ZipFile(io.BytesIO(index.files["solo-1.0.0-py3-none-any.whl"])) as wheel:
+        assert "solo-1.0.0.dist-info/signature.dsse.json" in wheel.namelist()
