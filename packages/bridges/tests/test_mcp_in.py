@@ -2,6 +2,7 @@ import asyncio
 import json
 import re
 import runpy
+import shutil
 import subprocess
 import sys
 import threading
@@ -59,6 +60,15 @@ async def exercise(runtime):
 async def test_stdio(tmp_path):
     async with mount(tmp_path, demo={"mcp": [sys.executable, SERVER, "sdk"], "start_timeout": 90}) as runtime:
         await exercise(runtime)
+
+
+@pytest.mark.skipif(not shutil.which("bwrap"), reason="bubblewrap is not installed")
+async def test_a_sandboxed_server_sees_only_what_is_granted(tmp_path):
+    table = old(tmp_path, isolation="sandbox")
+    async with mount(tmp_path, demo=table) as runtime:
+        assert not runtime.skills()
+    async with mount(tmp_path, demo=table | {"read": tmp_path / "tools.json"}) as runtime:
+        assert [info.name for info in runtime.skills()] == ["demo_do"]
 
 
 async def test_http_and_its_outage(tmp_path):

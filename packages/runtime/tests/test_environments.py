@@ -134,6 +134,15 @@ async def test_two_majors_with_conflicting_dependencies_run_side_by_side(monkeyp
         assert (await runtime.call(NAMES["greet"], NAMES["Ask"]())).text == "old"
 
 
+@pytest.mark.skipif(not shutil.which("bwrap"), reason="bubblewrap is not installed")
+async def test_an_environment_runs_in_a_sandbox_without_the_state_around_it():
+    source = SOURCE.replace("words.TEXT", "words.TEXT + str(__import__('os').listdir('.skills'))")
+    package = {"install": str(greeter("1.0", "Requires-Dist: words", source)), "isolation": "sandbox"}
+    async with Runtime([], config={"package": {"greeter": package}}) as runtime:
+        Path(".skills/kept").touch()
+        assert await runtime.call("greet", {}) == {"text": "public['environments']"}
+
+
 def test_an_index_is_asked_once_and_a_restart_needs_no_uv(monkeypatch):
     with loopback_index() as index:
         publish(index, greeter("1.0", "Requires-Dist: words"), greeter("2.0"), words("1", "private"))

@@ -19,6 +19,8 @@ from agent_skills_runtime import Runtime
 SAMPLE = Path(__file__).parent / "sample" / "skills.py"
 TWINS = Path(__file__).parent / "twins"
 SECTIONS = {"none": {"isolation": "none"}, "process": {"isolation": "process", "env": ["COVERAGE_PROCESS_CONFIG"]}}
+if shutil.which("bwrap"):
+    SECTIONS["sandbox"] = {"isolation": "sandbox", "write": ["."]}
 COMMANDS = {"warm": ["node", "main.cjs"], "one-shot": ["perl", "main.pl"]}
 
 # Streams, previews, every kind of error, tidying up on cancellation and cheap calls all need a process that stays.
@@ -40,13 +42,15 @@ def twin(protocol, folder):
 
 
 @pytest.fixture(params=[*SECTIONS, *COMMANDS])
-async def runtime(request, tmp_path):
-    (tmp_path / "token").write_bytes(b"\xef\xbb\xbfhunter22\r\n")
+async def runtime(request, tmp_path, tmp_path_factory):
+    private = tmp_path_factory.mktemp("host") if request.param == "sandbox" else tmp_path
+    (private / "token").write_bytes(b"\xef\xbb\xbfhunter22\r\n")
     (tmp_path / "data").mkdir()
     kind = request.param
     section = twin(kind, tmp_path / "twin") if kind in COMMANDS else {"path": SAMPLE, **SECTIONS[kind]}
-    package = {"settings": {"token": {"file": "token"}}, **section}
-    async with Runtime([], config={"file_roots": ["data"], "package": {"sample": package}}) as runtime:
+    package = {"settings": {"token": {"file": str(private / "token")}}, **section}
+    config = {"state": private / ".skills", "file_roots": ["data"], "package": {"sample": package}}
+    async with Runtime([], config=config) as runtime:
         yield runtime
 
 

@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from agent_skills_core import ErrorKind, SkillError
@@ -16,6 +17,7 @@ from agent_skills_runtime.kinds.command_manifest import read
 from agent_skills_runtime.kinds.lookup import Found, Lookup
 from agent_skills_runtime.kinds.snapshot import hold, snapshot
 from agent_skills_runtime.package import Executor
+from agent_skills_runtime.sandbox.private import not_its_own
 from agent_skills_runtime.settings import WorkerSettings
 from agent_skills_runtime.trust.policy import verify
 from agent_skills_runtime.trust.section import TrustConfig
@@ -42,6 +44,10 @@ def find(lookup: Lookup) -> Found:
     if lookup.config.trust:
         vet(lookup.config.trust)
     argv, env = _argv(program.command, folder, copy), {"SKILL_FOLDER": str(copy)}
+    if lookup.isolation == "sandbox":  # The copy follows links, and the folder may hold the host's own files.
+        originals = (folder / file.relative_to(copy) for file in copy.rglob("*") if file.is_file())
+        hosts = not_its_own(originals, folder, lookup.section.read, lookup.private)
+        lookup = replace(lookup, private=(*lookup.private, *(copy / file.relative_to(folder) for file in hosts)))
     code = [copy].copy
     launch = lookup.launch(argv, env, code)
     probe = lookup.launch(_argv(program.health_check, folder, copy), env, code) if program.health_check else None

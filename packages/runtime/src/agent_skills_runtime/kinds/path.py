@@ -9,6 +9,7 @@ from agent_skills_core.manifest import Manifest, ManifestError
 
 from agent_skills_runtime.kinds.lookup import Found, Lookup, host_python
 from agent_skills_runtime.package import UNVERSIONED
+from agent_skills_runtime.sandbox.private import not_its_own
 
 
 def find(lookup: Lookup) -> Found:
@@ -17,6 +18,9 @@ def find(lookup: Lookup) -> Found:
     assert path is not None
     if not path.exists():
         raise ManifestError(f"{path} does not exist")
+    if lookup.isolation == "sandbox":  # The host reads the sources, and hands them to the worker.
+        for file in not_its_own(source_files(path), path, lookup.section.read, lookup.private):
+            raise ManifestError(f"{file} is the host's, or a link out of the package. Copy it in, or grant it in read.")
     sources = Sources.read(path)
     fingerprint = sources.hash()
     cached = lookup.config.state / "manifests" / f"{lookup.name}.{fingerprint}.json"

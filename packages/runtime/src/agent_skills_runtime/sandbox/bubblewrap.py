@@ -61,7 +61,7 @@ class Sandbox:
     def command(self, base: Sequence[str], argv: Sequence[str], folder: Path) -> list[str]:
         """The whole command for one process, whose private folder is `folder`."""
         memory, here = self.section.memory, str(Path.cwd())
-        scratch = ("--bind", str(folder), str(folder), "--size", str(memory), "--tmpfs", "/dev/shm")  # noqa: S108
+        scratch = ("--bind", str(folder), str(folder), "--size", str(memory), "--tmpfs", "/dev/shm")
         sealed = [word for path in ("/proc", "/dev", "/") for word in ("--remount-ro", path)]
         # The cap is set inside, because bubblewrap may have forked before the host could set it.
         capped = ("/bin/sh", "-c", f'ulimit -d {memory >> 10} 2>/dev/null; exec "$@"', "sh")

@@ -33,7 +33,7 @@ def imported(module: str | None, source: Path | None) -> Iterator[Path]:
         for found in {found for name in new for found in _locate(name)} - seen:
             seen.add(found)
             nearest = next((above for above in found.parents if above in foreign or str(above) in sys.path), None)
-            if nearest not in foreign and not any(map(found.is_relative_to, whole)):
+            if nearest not in foreign and not found.is_symlink() and not any(map(found.is_relative_to, whole)):
                 waiting.append(found)
 
 
