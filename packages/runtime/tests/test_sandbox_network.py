@@ -94,8 +94,8 @@ async def test_clients_reach_what_is_listed_and_are_told_what_is_not(world, post
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="Node is not installed: run .ci/programs")
-@pytest.mark.parametrize("listed", [True, False])
-async def test_a_command_has_only_the_network_it_is_given(world, tmp_path, listed):
+@pytest.mark.parametrize(("listed", "wrap"), [(True, []), (False, []), (True, ["env"])])
+async def test_a_command_has_only_the_network_it_is_given(world, tmp_path, listed, wrap):
     port = await world.listen(web)
     (folder := tmp_path / "dialer").mkdir()
     script = f"fetch('http://a.test:{port}').then(r => r.text()).then(text => console.log(JSON.stringify({{text}})))"
@@ -111,7 +111,8 @@ async def test_a_command_has_only_the_network_it_is_given(world, tmp_path, liste
         "skills": [skill],
     }
     (folder / "skill.json").write_text(json.dumps(manifest))
-    section = {"command": str(folder), "isolation": "sandbox"} | ({"network": ["a.test"]} if listed else {})
+    section = {"command": str(folder), "isolation": "sandbox", "wrap": wrap}
+    section |= {"network": ["a.test"]} if listed else {}
     outcome = await (await world.start(section)).run("dial")
     if listed:
         assert outcome.data == {"text": "hello"}
