@@ -98,7 +98,8 @@ def _finding_paths() -> dict[str, Any]:
     }
     outcome = _envelope("success", {}, _NULL)
     outcome["properties"]["notice"] = optional
-    line = _object(text=_TEXT) | {"additionalProperties": False, "examples": [{"text": "/help"}]}
+    text = _TEXT | {"pattern": "^ *[/／]"}
+    line = _object(text=text) | {"additionalProperties": False, "examples": [{"text": "/help"}]}
     slash = {
         "operationId": "run-slash-command",
         "summary": "Run a slash command. /help lists them.",
