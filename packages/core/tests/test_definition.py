@@ -64,8 +64,8 @@ def test_skill_is_frozen_described_and_has_one_fitting_preview():
 
 def test_exports_change_only_on_purpose():
     names = (
-        "Effect ErrorKind Example File Input Items Network Output Provide Retry Settings Skill SkillContext SkillError "
-        "health_check skill"
+        "Contract Effect ErrorKind Example File Input Items Network Output Permissions Provide Retry Settings Skill "
+        "SkillContext SkillError health_check skill"
     )
     assert agent_skills_core.__all__ == names.split()
     assert all(getattr(agent_skills_core, name).__doc__ for name in agent_skills_core.__all__)
