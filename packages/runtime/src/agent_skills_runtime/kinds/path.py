@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from agent_skills_core.loading import Sources
+from agent_skills_core.loading import Sources, source_files
 from agent_skills_core.manifest import Manifest, ManifestError
 
 from agent_skills_runtime.kinds.lookup import Found, Lookup, host_python
