@@ -1,6 +1,7 @@
-"""A call in a sandbox, beside the same call in a plain worker. Also the first call, which starts the worker."""
+"""A call in a sandbox, beside the same call in a plain worker. Also the first call, and a one-shot command."""
 
 import asyncio
+import json
 import statistics
 import tempfile
 import time
@@ -11,6 +12,21 @@ from pathlib import Path
 from _measure import show, target
 from agent_skills_runtime import Runtime
 from workers import ARGUMENTS, SKILLS, load
+
+
+async def one_shot(folder: Path) -> None:
+    shapes = {key: {"type": "object"} for key in ("input_schema", "output_schema")}
+    skills = [{"name": "tool", "description": "Answer.", "effect": "read", **shapes}]
+    program = {"format": 1, "version": "1.0.0", "command": ["echo", "{}"], "protocol": "one-shot", "skills": skills}
+    (folder / "tool").mkdir()
+    (folder / "tool/skill.json").write_text(json.dumps(program))
+    latency = {}
+    for isolation in ("process", "sandbox"):
+        package = {"command": folder / "tool", "isolation": isolation}
+        async with Runtime([], config={"state": folder / isolation, "package": {"tool": package}}) as runtime:
+            await runtime.call("tool")
+            latency[isolation] = (await load(partial(runtime.call, "tool"), 1))[1] / 1e3
+    show("A one-shot echo, median ms", latency)
 
 
 async def main(folder: Path) -> None:
@@ -29,6 +45,7 @@ async def main(folder: Path) -> None:
     show("The first call in ms", first)
     show("Median latency in µs, one in flight", latency)
     target("speed against a plain worker", latency["process"] / latency["sandbox"], round(1 / 1.3, 2))
+    await one_shot(folder)
 
 
 if __name__ == "__main__":
