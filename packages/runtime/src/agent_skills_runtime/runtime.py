@@ -67,7 +67,8 @@ class Runtime(Calling):
         self._watchers: list[Watcher] = []
         self._closers: list[Callable[[], Awaitable[None]]] = []
         for problem in self.problems:
-            _logger.warning("package %s was not loaded: %s", problem.package, problem.reason)
+            level = logging.INFO if problem.unconfigured else logging.WARNING  # `[trust]` left it out, as asked.
+            _logger.log(level, "package %s was not loaded: %s", problem.package, problem.reason)
         for problem in self._swapper.registry.misfits:
             _logger.warning("%s", problem.reason)
 
