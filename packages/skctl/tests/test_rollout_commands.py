@@ -33,3 +33,15 @@ def test_a_change_is_shown_deployed_and_then_gone(run, skctl):
     skctl.configure("isolaton = 1\n")
     code, text = run("check")
     assert code == 1 and 'did you mean "isolation"' in text
+
+
+def test_trust_leaves_installed_packages_out_without_a_warning(skctl):
+    skctl.configure('[trust]\nallow_unsigned = "sample"\n')
+    done = skctl("list")
+    assert done.returncode == 0 and "not loaded" not in done.stderr
+
+
+def test_check_finds_a_wrong_skill_name(run, tmp_path):
+    (tmp_path / "skills.toml").write_text("[skill.nowhere]\n")
+    code, text = run("check")
+    assert code == 1 and "names no skill" in text

@@ -19,6 +19,12 @@ def matches(name: str, patterns: Iterable[str]) -> bool:
     return any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
+def named_skills(config: Config) -> dict[str, str]:
+    """The skills that the config names in full, by the place that names them."""
+    named = {f"[skill.{name}]": name for name in config.skill}
+    return named | {f'enable = "{name}"': name for name in config.enable if not set(name) & set("*?[")}
+
+
 class Registry:
     """An immutable table of routes."""
 
@@ -89,11 +95,9 @@ class Registry:
         for name in sorted((contracts - self._known) & config.skill.keys()):
             raise ConfigError(f"[skill.{name}] names a contract. Set limits on the skills that implement it.")
         self._known |= contracts
-        named = {f"[skill.{name}]": name for name in config.skill}
-        named |= {f'enable = "{name}"': name for name in config.enable if not set(name) & set("*?[")}
         # Nobody knows the skills of a mounted server that is down, only how their names begin.
         down = tuple(f"{p.package.lower().replace('-', '_')}_" for p in self.problems if p.package in config.package)
-        for place, name in named.items():
+        for place, name in named_skills(config).items():
             if name not in self._known and not name.startswith(down):
                 hint = did_you_mean(name, self._known) + self._broken_packages()
                 raise ConfigError(f"{config.file or 'config'}: {place} names no skill{hint}")

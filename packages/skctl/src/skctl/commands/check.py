@@ -46,12 +46,13 @@ def main(parser: Parser, argv: list[str], console: Console) -> int:
 def _check_config(file: Path, env: str | None) -> tuple[bool, str, dict[str, Any]]:
     with server_package():
         from agent_skills_runtime import ConfigError
-        from agent_skills_server.rollout.checking import check_config
+        from agent_skills_server.rollout.checking import check_config, check_names
         from agent_skills_server.rollout.client import compare
         from agent_skills_server.rollout.environments import environment
 
         try:
             config = check_config(file)
+            check_names(config)
         except ConfigError as error:
             return False, str(error), {"config": str(file), "ok": False, "error": str(error), "changes": {}}
         found = compare(config, environment(config, env)) if env else {}
