@@ -33,7 +33,8 @@ def judge(old: Package, new: Package, rollback: bool) -> PackageChange | Refusal
         unannounced = _losses(old.manifest.model_copy(update={"skills": bound}), new.manifest)[0] if bound else []
     if unannounced and not rollback:
         number = f"{major + 1}.0.0"
-        fix = f"release it as {number}" if new.distribution else f'set version = "{number}" under [package.{new.name}]'
+        place = f"under [package.{new.name}] (for a command, in its skill.json)"
+        fix = f"release it as {number}" if new.distribution else f'set version = "{number}" {place}'
         if any(terms.version for terms in new.terms.values()):
             fix += ", or raise the major of a skill that has its own version"
         return Refusal(
