@@ -313,6 +313,24 @@ def test_an_environment_that_is_built_again_gets_the_pinned_bytes_or_none():
         ensure(path)
 
 
+def test_no_code_of_a_package_runs_while_it_is_installed(monkeypatch):
+    monkeypatch.setenv("UV_NO_CACHE", "1")  # So uv starts the environment's Python each time that it is run.
+    hook = f"import os; os.mkdir({str(Path('ran').absolute())!r})"
+    wheel("words", "1", {"words.pth": hook})
+    ensure(greeter(metadata="Requires-Dist: words"))
+    assert not Path("ran").exists()
+    with pytest.raises(ManifestError, match="Build source with"):
+        ensure("greeter-1.0.tar.gz")
+
+
+def test_a_built_environment_is_not_hashed_again():
+    key = Ed25519PrivateKey.generate()
+    repack(path := greeter(), seal(read_wheel(path), key))
+    first = ensure(path, trust=(trust := {"keys": [public_text(key)]}))
+    next(first.folder.rglob("greeter/__init__.py")).unlink()
+    assert ensure(path, trust=trust) == first
+
+
 def test_a_dependency_is_never_built_from_source():
     with zipfile.ZipFile(source := Path("lib-1.0.zip").absolute(), "w") as archive:
         archive.writestr("lib-1.0/pyproject.toml", '[build-system]\nrequires=[]\nbuild-backend="b"\nbackend-path=["."]')

@@ -56,9 +56,11 @@ def build_environment(
         (scratch / "needs.in").write_text("\n".join(wanted), "utf-8")
         bare = ["--no-header", "--no-annotate", "--no-emit-package", request.distribution]
         pins = _pins(pip("compile", "needs.in", "--generate-hashes", *bare), ours)
-    (scratch / "pins.txt").write_text("\n".join(pins.requirements), "utf-8")
+    # All in one run: a second would start the environment's Python, and with it any .pth file of the first.
+    files = [wheel, *(copy for name in pins.lent for copy in ours[name])]
+    own = [f"{parse_wheel_filename(file.name)[0]} @ {file.as_uri()} --hash=sha256:{file_hash(file)}" for file in files]
+    (scratch / "pins.txt").write_text("\n".join([*pins.requirements, *own]), "utf-8")
     pip("install", "--no-deps", "--require-hashes", "-r", "pins.txt")
-    pip("install", "--no-deps", wheel, *(copy for name in pins.lent for copy in ours[name]))
     installed = importlib_metadata.distributions(path=[str(path) for path in _site_packages(target)])
     versions = {str(canonicalize_name(found.name)): Version(found.version) for found in installed}
     del versions[request.distribution]
