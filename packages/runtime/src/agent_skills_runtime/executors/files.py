@@ -34,7 +34,9 @@ def map_files(value: Any, schema: Schema, change: Callable[[Any], Any]) -> Any:
     """`value` with each `File`, and each JSON form of one where the schema has a file, replaced by `change`."""
 
     def visit(part: Any, shapes: list[Schema], place: Place) -> Any:
-        has_source = isinstance(part, dict) and part.keys() - {"name", "size"} and part.keys() <= _FILE_KEYS
+        # Whoever opens a file ignores its null keys, so one of them must not carry a path past `change`.
+        keys = {key for key in part if key in _FILE_KEYS or part[key] is not None} if isinstance(part, dict) else set()
+        has_source = keys - {"name", "size"} and keys <= _FILE_KEYS
         return change(part) if isinstance(part, File) or (has_source and is_file(part, shapes)) else part
 
     return rewrite(value, schema, visit)
