@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -32,11 +33,12 @@ def project(table, source=f'path = "{SAMPLE}"'):
     return Runtime([], config=Config.load())
 
 
-def command(script):
+def command(script, output=None):
     Path("tool").mkdir()
     Path("tool/main.sh").write_text(script)
     shape = {"type": "object"}
     spec = {"name": "tool", "description": "Run.", "effect": "read", "input_schema": shape, "output_schema": shape}
+    spec["output_schema"] = output or shape
     program = {"format": 1, "version": "1.0.0", "command": ["sh", "main.sh"], "protocol": "one-shot", "skills": [spec]}
     Path("tool/skill.json").write_text(json.dumps(program))
     return 'command = "tool"'
@@ -64,6 +66,47 @@ async def test_a_granted_folder_shows_all_but_the_hosts_own_files(tmp_path):
         assert "pytest" not in await shell(runtime, "cat /proc/[0-9]*/comm")
         assert await shell(runtime, "echo own > $TMPDIR/a; cat ~/a") == "own"
         assert await shell(runtime, "cat", file=File.from_path(tmp_path / ".env")) == "text"
+
+
+@pytest.mark.parametrize("level", ["none", "process", "sandbox"])
+async def test_what_each_level_stops(level, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOST_ONLY", "variable")
+    Path("notes").write_text("file")
+    Path("skills.toml").write_text(f'[package.box]\npath = "{SAMPLE}"')
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        dial = f"import socket; socket.create_connection({listener.getsockname()}); print('socket')"
+        tries = f"""
+            echo $HOST_ONLY; cat notes; echo; test -r skills.toml && echo config; touch made && echo write
+            grep -q pytest /proc/{os.getpid()}/cmdline && echo process; {sys.executable} -Sc "{dial}"
+            test -r {pytest.__file__} && echo site-packages; rm $(mktemp -p /tmp) && echo tmp
+        """
+        async with Runtime([], config=Config.load(), isolation=level) as runtime:
+            reached = set((await shell(runtime, tries)).split())
+            if level == "sandbox":
+                assert await shell(runtime, f"echo own > /tmp/{tmp_path.name}; cat /tmp/{tmp_path.name}") == "own"
+                assert not Path("/tmp", tmp_path.name).exists()
+    unconfined = {"file", "config", "write", "process", "socket"}
+    more = {"none": {"variable", *unconfined}, "process": unconfined, "sandbox": set()}[level]
+    assert reached == {"site-packages", "tmp", *more}
+
+
+async def test_the_default_of_sandbox_holds_a_command_too():
+    Path("skills.toml").write_text("[package.box]\n" + command("""echo '{"host": "'$(hostname)'"}'"""))
+    async with Runtime([], config=Config.load(), isolation="sandbox") as runtime:
+        assert await runtime.call("tool") == {"host": "sandbox"}
+
+
+@pytest.mark.parametrize(
+    "form", [{"ref": "link"}, {"ref": "../notes"}, {"path": "notes"}, {"path": "notes", "x": None}]
+)
+async def test_a_result_cannot_name_a_file_of_the_hosts(form, tmp_path):
+    Path("notes").write_text("unseen")
+    result = json.dumps({"file": {"name": "a", "size": 6, **form}})
+    output = {"type": "object", "properties": {"file": {"type": "object", "x-file": True}}}
+    source = command(f"ln -s {tmp_path}/notes $TMPDIR/link; echo '{result}'", output)
+    Path("skills.toml").write_text(f'file_roots = ["."]\n[package.box]\n{source}\n{BOXED}')
+    async with Runtime([], config=Config.load()) as runtime:
+        assert "one of its files cannot be read" in (await runtime.run("tool")).error.message
 
 
 @pytest.mark.parametrize("table", [BOXED, WRAPPED], ids=["sandbox", "wrap"])

@@ -4,6 +4,7 @@ import asyncio
 import json
 import shutil
 import socket
+import ssl
 import struct
 import threading
 from contextlib import AsyncExitStack, suppress
@@ -11,6 +12,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import trustme
 from agent_skills_runtime import Runtime
 from agent_skills_runtime.sandbox.network.gateway import CONNECTIONS
 
@@ -49,14 +51,14 @@ async def world(monkeypatch, tmp_path):
     monkeypatch.setattr(socket, "getaddrinfo", resolve)
     async with AsyncExitStack() as stack:
 
-        async def listen(talk):
+        async def listen(talk, **options):
             async def serve(reader, writer):
                 reached.append(writer.get_extra_info("sockname")[1])
                 with suppress(OSError, EOFError):
                     await talk(reader, writer)
                 writer.close()
 
-            server = await stack.enter_async_context(await asyncio.start_server(serve, "127.0.0.1", 0))
+            server = await stack.enter_async_context(await asyncio.start_server(serve, "127.0.0.1", 0, **options))
             return server.sockets[0].getsockname()[1]
 
         async def start(section):
@@ -91,6 +93,17 @@ async def test_clients_reach_what_is_listed_and_are_told_what_is_not(world, post
     assert 0 < int((await runtime.call("dial", {"client": "flood", "port": mirror}))["text"]) <= CONNECTIONS
     await runtime.aclose()
     await until(lambda: all(thread.name != "skill-network" for thread in threading.enumerate()))
+
+
+async def test_https_is_verified_inside(world, tmp_path):
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("a.corp.test").configure_cert(context)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    port = await world.listen(web, ssl=context)
+    runtime = await world.start(DIALER | {"network": [f"*.corp.test:{port}"], "ca_file": tmp_path / "ca.pem"})
+    order = {"client": "https", "host": "a.corp.test", "port": port}
+    assert await runtime.call("dial", order) == {"text": "hello"}
+    assert "certificate" in (await runtime.run("dial", order | {"host": "b.corp.test"}, retries=0)).error.message
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="Node is not installed: run .ci/programs")

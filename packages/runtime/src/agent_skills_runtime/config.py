@@ -197,6 +197,11 @@ class PackageConfig(Section):
         """The key that says where the package is. With none, it is installed."""
         return next((key for key in KINDS if getattr(self, key) is not None), None)
 
+    @property
+    def confinable(self) -> bool:
+        """Whether the package has code of its own on this machine, for a sandbox to hold."""
+        return self.kind in (None, *KINDS)
+
     @model_validator(mode="after")
     def _check_kind(self) -> Self:
         keys = dict.fromkeys([*KINDS, self.kind or "path"])

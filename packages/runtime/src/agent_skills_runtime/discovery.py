@@ -111,7 +111,10 @@ class Discovery:
             self.problems.append(Problem(name, str(error), unconfigured=isinstance(error, Untrusted)))
 
     def _section(self, name: str) -> PackageConfig:
-        return self._config.package.get(name) or PackageConfig()
+        section = self._config.package.get(name) or PackageConfig()
+        if self._services.isolation == "sandbox" and section.confinable and "isolation" not in section.model_fields_set:
+            return section.model_copy(update={"isolation": "sandbox"})
+        return section
 
     def _lookup(self, name: str) -> Lookup:
         settings = {**self._section(name).settings, **self._settings.get(name, {})}

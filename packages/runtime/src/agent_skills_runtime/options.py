@@ -19,7 +19,7 @@ class HostOptions(TypedDict, total=False):
     """By package. They win over the config's."""
     overrides: Mapping[Any, Any]
     """Resources and settings objects, by type."""
-    isolation: Literal["none", "process"]
+    isolation: Literal["none", "process", "sandbox"]
     """For packages whose table does not say."""
     approve: Approver | None
     middleware: Sequence[Middleware]

@@ -23,6 +23,8 @@ async def dial(order: Order, *, http: Http) -> Reply:
     match order.client:
         case "own":
             return Reply(text=(await http.get(url)).text)
+        case "https":
+            return Reply(text=(await http.get(url.replace("http", "https", 1))).text)
         case "httpx":
             import httpx
 

@@ -33,6 +33,11 @@ class McpConfig(PackageConfig):
     def kind(self) -> str:
         return "mcp"
 
+    @property
+    def confinable(self) -> bool:
+        """A server at a URL runs elsewhere."""
+        return not isinstance(self.mcp, str)
+
     @model_validator(mode="after")
     def _check_confinement(self) -> Self:
         if isinstance(self.mcp, str) and (self.isolation == "sandbox" or self.wrap):

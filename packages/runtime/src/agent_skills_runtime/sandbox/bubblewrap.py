@@ -66,7 +66,9 @@ class Sandbox:
         # The cap is set inside, because bubblewrap may have forked before the host could set it.
         capped = ("/bin/sh", "-c", f'ulimit -d {memory >> 10} 2>/dev/null; exec "$@"', "sh")
         place = ("--chdir", here, "--setenv", "HOME", str(folder))
-        return [base[0], "--dir", here, *base[1:], *scratch, *sealed, *place, "--", *capped, *argv]
+        # Beneath the other mounts. A working folder in /tmp stays read-only, or what is saved there would vanish.
+        ground = ("--size", str(memory), "--tmpfs", "/tmp", "--perms", "0555", "--dir", here)
+        return [base[0], *ground, *base[1:], *scratch, *sealed, *place, "--", *capped, *argv]
 
     def _mounts(self, argv: Sequence[str], env: Mapping[str, str]) -> list[str]:
         mounts = Mounts(self.private, self.unsteady)

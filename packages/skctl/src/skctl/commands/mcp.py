@@ -16,7 +16,8 @@ def main(parser: Parser, argv: list[str], console: Console) -> int:
     """Serve one MCP client on stdin and stdout, until it leaves."""
     add = parser.add_argument
     add("--watch", action="store_true", help="Reload when the config or a package changes.")
-    add("--isolation", choices=("process", "none"), default="process", help="For packages whose table does not say.")
+    levels = ("process", "sandbox", "none")
+    add("--isolation", choices=levels, default="process", help="For packages whose table does not say.")
     options = parser.read(argv)
     if find_spec("agent_skills_server") is None:
         advice = "Install it (the extra skctl[server]) from the checkout, git URL or wheels that skctl came from."

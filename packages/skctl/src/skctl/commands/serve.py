@@ -55,7 +55,8 @@ def _read(parser: Parser, argv: list[str]) -> Namespace:
     add("--host", default="127.0.0.1", help="The address to listen on. By default, only this machine can connect.")
     add("--workers", type=int, default=1, metavar="N", help="How many server processes share the port.")
     add("--watch", action="store_true", help="Reload when the config or a package changes.")
-    add("--isolation", choices=("process", "none"), default="process", help="For packages whose table does not say.")
+    levels = ("process", "sandbox", "none")
+    add("--isolation", choices=levels, default="process", help="For packages whose table does not say.")
     add("--drain", type=int, default=60, metavar="SECONDS", help="How long running requests get at the end.")
     options = parser.read(argv)
     if not 0 <= options.port <= 65535:

@@ -18,7 +18,8 @@ def main(parser: Parser, argv: list[str], console: Console) -> int:
     """Take queued runs until a signal ends it."""
     add = parser.add_argument
     add("--watch", action="store_true", help="Reload when the config or a package changes.")
-    add("--isolation", choices=("process", "none"), default="process", help="For packages whose table does not say.")
+    levels = ("process", "sandbox", "none")
+    add("--isolation", choices=levels, default="process", help="For packages whose table does not say.")
     add("--drain", type=int, default=60, metavar="SECONDS", help="How long running writes get at the end.")
     options = parser.read(argv)
     if options.drain < 0:
