@@ -99,6 +99,14 @@ def test_refusals_name_their_cause(prepare, more, reason):
         Runtime.from_file(configure(more))
 
 
+async def test_any_trusted_key_may_sign_any_version_until_it_is_revoked():
+    folder("1.1.0")
+    async with Runtime.from_file(configure(keys=[PUBLIC, public_text(OTHER)])) as runtime:
+        folder("1.0.0", OTHER)
+        assert (await runtime.reload()).ok
+        assert (await count(runtime)).version == "1.0.0"
+
+
 def test_the_copy_that_runs_is_what_is_verified():
     folder()
     Runtime.from_file(configure())
