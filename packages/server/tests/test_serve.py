@@ -8,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
+from agent_skills_runtime import Config
+from agent_skills_runtime.outline import digest
 
 SKILLS = '''
 import asyncio, os, pathlib
@@ -98,6 +100,30 @@ def test_workers_reload_share_state_are_replaced_and_end_with_their_parent(skctl
     family = parent.children(recursive=True)
     parent.kill()
     until(lambda: all(map(gone, family)))
+
+
+def test_a_replacement_serves_only_what_the_server_has_accepted(skctl_serve, tmp_path):
+    server = skctl_serve("--workers", "2", "--isolation", "none")
+    first, second = psutil.Process(server.process.pid).children()
+
+    def deploy():
+        order = {"digest": digest(Config.load(tmp_path / "skills.toml")), "timeout": 30}
+        return server.client.post("/v1/deploy", json=order, headers=FRESH)
+
+    def call(**arguments):
+        return server.client.post("/v1/skills/order", json=arguments, headers=FRESH).json()["data"]["pid"]
+
+    (tmp_path / "shop.py").write_text(SKILLS.replace(" wait:", " linger:").replace(".wait", ".linger"))
+    assert "breaks its callers" in deploy().text
+    first.kill()
+    until(lambda: "stays out of service" in server.log.read_text())
+    assert {call(wait=False) for _ in range(8)} == {second.pid}
+
+    (tmp_path / "skills.toml").write_text(CONFIG + 'version = "2.0.0"\n')
+    assert deploy().status_code == 200  # It does not wait for the missing process.
+    second.kill()
+    until(lambda: gone(second))
+    assert call(linger=False) not in (first.pid, second.pid)
 
 
 def test_a_first_token_is_shown_and_watch_reloads(skctl_serve, tmp_path):

@@ -1,6 +1,7 @@
 """One process that serves a runtime over HTTP: its socket, its signals and its end."""
 
 import asyncio
+import logging
 import os
 import signal
 import socket
@@ -13,10 +14,16 @@ import uvicorn
 from agent_skills_server.app import create_app
 from agent_skills_server.gateway import Gateway
 from agent_skills_server.mcp.http import McpEndpoint
+from agent_skills_server.rollout.roster import Roster
 
 DRAIN = 60
 """Seconds that running requests get when the server stops."""
 _BACKLOG = 2048
+_UNACCEPTED = (
+    "a new server process stays out of service: the config or packages on disk are not those that this server has"
+    " accepted. Revert them, have a reload or deploy accepted, or restart the server."
+)
+_logger = logging.getLogger("agent_skills.server")
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -119,6 +126,11 @@ async def serve(
         task.add_done_callback(reloads.discard)
 
     async with gateway.runtime as runtime:
+        if Roster.joined:
+            roster, seat = Roster.joined
+            if not roster.admit(seat, runtime):
+                _logger.error(_UNACCEPTED)
+                return
         server = HttpServer(gateway, drain, on_ready)
         signal.signal(signal.SIGTERM, stop)
         signal.signal(signal.SIGINT, stop)

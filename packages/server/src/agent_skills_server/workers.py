@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable
 from typing import NoReturn
 
+from agent_skills_server.rollout.roster import Roster
 from agent_skills_server.snapshots import SERVER_ID_VARIABLE
 
 Work = Callable[[Callable[[], object]], int]
@@ -17,6 +18,7 @@ Work = Callable[[Callable[[], object]], int]
 
 _ORPHAN_GRACE = 3.0
 _RESTART_PAUSE = 1.0
+_LONGEST_PAUSE = 8.0
 _TICK = 0.05
 _logger = logging.getLogger("agent_skills.server")
 
@@ -28,7 +30,9 @@ class Supervisor:
         self._work = work
         self._count = count
         self._listener = listener
-        self._children: set[int] = set()
+        self._roster = Roster(count)
+        self._children: dict[int, int] = {}
+        """Seats in the roster, by process id."""
         self._stopping = False
 
     def run(self, on_ready: Callable[[], object]) -> int:
@@ -46,21 +50,21 @@ class Supervisor:
         finally:
             asked = self._stopping
             self._stop()
-            codes = [os.waitstatus_to_exitcode(os.waitpid(self._children.pop(), 0)[1]) for _ in tuple(self._children)]
-        return 0 if asked else max(1, *codes)
+            ends = [os.waitpid(self._children.popitem()[0], 0) for _ in tuple(self._children)]
+        return 0 if asked else max(1, *(os.waitstatus_to_exitcode(status) for _, status in ends))
 
     def _keep_up(self) -> None:
-        next_start = 0.0
+        next_start, pause = 0.0, _RESTART_PAUSE
         while not self._stopping:
             for pid in tuple(self._children):
                 ended, status = os.waitpid(pid, os.WNOHANG)
                 if ended:
-                    self._children.remove(pid)
+                    self._roster.vacate(self._children.pop(pid))
                     if not self._stopping:
                         _logger.warning("server process %d ended with %d", pid, os.waitstatus_to_exitcode(status))
             if len(self._children) < self._count and time.monotonic() >= next_start:
-                self._start(1)
-                next_start = time.monotonic() + _RESTART_PAUSE
+                pause = _RESTART_PAUSE if self._start(1) else min(2 * pause, _LONGEST_PAUSE)
+                next_start = time.monotonic() + pause
             time.sleep(_TICK)
 
     def _start(self, count: int) -> bool:
@@ -69,10 +73,12 @@ class Supervisor:
         # A signal waits until the child is on the list, and SIGHUP until the child can act on it.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
         for _ in range(0 if self._stopping else count):
+            seat = min(set(range(self._count)).difference(self._children.values()))
             if (pid := os.fork()) == 0:
+                Roster.joined = self._roster, seat
                 os.close(heard)
                 self._be_child(told)
-            self._children.add(pid)
+            self._children[pid] = seat
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         os.close(told)
         with os.fdopen(heard, "rb", buffering=0) as pipe:

@@ -16,6 +16,7 @@ from agent_skills_runtime.swap import Conditions
 from filelock import FileLock, Timeout
 
 from agent_skills_server.gateway import Gateway
+from agent_skills_server.rollout.roster import Roster
 from agent_skills_server.snapshots import SERVER_ID_VARIABLE
 
 GRACE = 10.0
@@ -72,9 +73,10 @@ class Processes:
 
     async def _gather(self, place: Path, kind: str) -> list[dict[str, Any]]:
         while True:
-            answers = [json.loads(file.read_bytes()) for file in place.glob(f"*.{kind}")]
-            if len(answers) >= self._gateway.processes or not all(answer["ok"] for answer in answers):
-                return answers
+            answers = {int(file.stem): json.loads(file.read_bytes()) for file in place.glob(f"*.{kind}")}
+            serving = Roster.joined[0].serving() if Roster.joined else {os.getpid()}
+            if serving <= answers.keys() or not all(answer["ok"] for answer in answers.values()):
+                return list(answers.values())
             await asyncio.sleep(_TICK)
 
     async def _follow(self, folder: Path) -> None:
