@@ -63,7 +63,6 @@ async def test_a_granted_folder_shows_all_but_the_hosts_own_files(tmp_path):
         await shell(runtime, "for f in notes new out/made; do echo changed > $f; done")
         assert (await shell(runtime, listing)).split() == ["./keys/public", "./notes", "./out/made"]
         assert (Path("notes").read_text(), Path("out/made").read_text()) == ("text", "changed\n")
-        assert "pytest" not in await shell(runtime, "cat /proc/[0-9]*/comm")
         assert await shell(runtime, "echo own > $TMPDIR/a; cat ~/a") == "own"
         assert await shell(runtime, "cat", file=File.from_path(tmp_path / ".env")) == "text"
 
@@ -72,12 +71,14 @@ async def test_a_granted_folder_shows_all_but_the_hosts_own_files(tmp_path):
 async def test_what_each_level_stops(level, tmp_path, monkeypatch):
     monkeypatch.setenv("HOST_ONLY", "variable")
     Path("notes").write_text("file")
+    ours = f"/proc/{os.getpid()}/cmdline"
+    checksum = subprocess.getoutput(f"cksum < {ours}")
     Path("skills.toml").write_text(f'[package.box]\npath = "{SAMPLE}"')
     with socket.create_server(("127.0.0.1", 0)) as listener:
         dial = f"import socket; socket.create_connection({listener.getsockname()}); print('socket')"
         tries = f"""
             echo $HOST_ONLY; cat notes; echo; test -r skills.toml && echo config; touch made && echo write
-            grep -q pytest /proc/{os.getpid()}/cmdline && echo process; {sys.executable} -Sc "{dial}"
+            test "$(cksum < {ours})" = "{checksum}" && echo process; {sys.executable} -Sc "{dial}"
             test -r {pytest.__file__} && echo site-packages; rm $(mktemp -p /tmp) && echo tmp
         """
         async with Runtime([], config=Config.load(), isolation=level) as runtime:
