@@ -10,8 +10,10 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Route, Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from agent_skills_server.access.denial import DeniedError
 from agent_skills_server.access.routes import routes as access_routes
 from agent_skills_server.body import BodyError
+from agent_skills_server.catalog import routes as catalog
 from agent_skills_server.edge import Edge
 from agent_skills_server.gateway import Gateway
 from agent_skills_server.mcp.http import McpEndpoint
@@ -28,7 +30,7 @@ _logger = logging.getLogger("agent_skills.server")
 
 
 def create_app(gateway: Gateway, mcp: McpEndpoint | None = None) -> ASGIApp:
-    """REST, MCP and metrics behind access control. Run it with its lifespan, on the runtime's event loop.
+    """REST, MCP, metrics and the catalog behind access control. Run it with its lifespan, on the runtime's event loop.
 
     Pass `mcp` to be able to end its streams before a shutdown.
     """
@@ -44,7 +46,7 @@ def create_app(gateway: Gateway, mcp: McpEndpoint | None = None) -> ASGIApp:
 
     slash = Route("/v1/slash", Slash(gateway, calls), methods=["POST"])
     table = [slash, *routes(gateway), *access_routes(gateway), *(run_routes(gateway) if gateway.has_runs else ())]
-    table += rollout_routes(gateway, processes)
+    table += [*rollout_routes(gateway, processes), *catalog.routes(gateway)]
     router = Router(table, redirect_slashes=False, lifespan=lifespan)
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
@@ -60,10 +62,12 @@ def create_app(gateway: Gateway, mcp: McpEndpoint | None = None) -> ASGIApp:
                 return await calls(name, scope, receive, send)
             scope["app"] = router  # Makes the router raise its 404 and 405, where it would answer in plain text.
             return await router(scope, receive, send)
+        except DeniedError:
+            raise
         except Exception as error:
             return await _send_failure(send, error, name[:80])
 
-    return Edge(app, gateway, public=PUBLIC)
+    return Edge(app, gateway, PUBLIC | catalog.PUBLIC, [catalog.PUBLIC_FOLDER])
 
 
 async def _send_failure(send: Send, error: Exception, skill: str) -> None:

@@ -4,25 +4,33 @@ from collections.abc import Iterable
 
 from agent_skills_core import ErrorKind, SkillError
 from agent_skills_runtime import Outcome
+from agent_skills_runtime.keystore import StoreError
 from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from agent_skills_server.access.denial import DeniedError
 from agent_skills_server.access.policy import Policy
+from agent_skills_server.access.sessions import PREFIX, Sessions
 from agent_skills_server.access.tokens import token_hash
 from agent_skills_server.gateway import Gateway
 
 METADATA = "/.well-known/oauth-protected-resource"
+NO_STATE = "the server cannot use its state, where sessions are kept. Try again shortly."
 
 
 class Edge:
-    """ASGI middleware that sets `scope["principal"]`. The paths in `public` need no token, and have none."""
+    """ASGI middleware that sets `scope["principal"]`.
 
-    def __init__(self, app: ASGIApp, gateway: Gateway, public: Iterable[str] = ()) -> None:
+    The paths in `public`, and those under `folders`, need no token. They get `scope["policy"]` in its place, and may
+    raise `DeniedError`.
+    """
+
+    def __init__(self, app: ASGIApp, gateway: Gateway, public: Iterable[str] = (), folders: Iterable[str] = ()) -> None:
         self._app = app
         self._gateway = gateway
         self._public = frozenset(public)
+        self._folders = tuple(folders)
         self._policy = Policy(gateway.runtime.config, gateway.config)
         self._cross_origin = CORSMiddleware(
             self._admit,
@@ -60,19 +68,23 @@ class Edge:
         self, scope: Scope, receive: Receive, send: Send, headers: dict[bytes, bytes] | None = None
     ) -> None:
         path, policy = scope["path"], self._policy
-        if path in self._public:
-            return await self._app(scope, receive, send)
+        if path in self._public or path.startswith(self._folders):
+            scope["policy"] = policy
+            try:
+                return await self._app(scope, receive, send)
+            except DeniedError as denial:
+                return await self._refuse(denial, scope, receive, send)
         if path.startswith("/.well-known/"):
             return await self._metadata(scope)(scope, receive, send)
-        scheme, _, token = (headers or dict(scope["headers"])).get(b"authorization", b"").partition(b" ")
         try:
-            if scheme.lower() != b"bearer" or not (token := token.strip()):
+            if not (token := bearer(headers or dict(scope["headers"]))):
                 raise DeniedError(401, "no_token", "send a token in the header `Authorization: Bearer TOKEN`")
-            # The lookup's timing can tell only of a hash, which leads to no token.
-            if (principal := policy.holders.get(digest := token_hash(token))) is None:
-                if policy.jwts is None:
-                    raise DeniedError(401, "invalid_token", "the token is not known. Ask an admin for one.")
-                principal = await policy.jwts.identify(token, digest)
+            if token.startswith(PREFIX) and token_hash(token) not in policy.holders:
+                principal = await Sessions(self._gateway.runtime.notes, policy).identify(token)
+            else:
+                principal = await policy.identify(token)
+        except StoreError:
+            return await self._refuse(DeniedError(503, "unavailable", NO_STATE), scope, receive, send)
         except DeniedError as denial:
             return await self._refuse(denial, scope, receive, send)
         scope["principal"] = principal
@@ -119,6 +131,12 @@ class Edge:
         if denial.status == 401 or denial.reason == "insufficient_scope":
             response.headers["www-authenticate"] = self._challenge(denial, scope)
         await response(scope, receive, send)
+
+
+def bearer(headers: dict[bytes, bytes]) -> bytes:
+    """The token that a request carries, or nothing."""
+    scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
+    return token.strip() if scheme.lower() == b"bearer" else b""
 
 
 def error_response(status: int, kind: ErrorKind, message: str, retry_after: int | None = None) -> JSONResponse:

@@ -16,6 +16,7 @@ from agent_skills_runtime.registry import Registry
 from agent_skills_server.access.audit import AuditLog
 from agent_skills_server.access.principal import Principal
 from agent_skills_server.access.rates import RateTable
+from agent_skills_server.access.sessions import Invitation
 from agent_skills_server.access.tokens import token_holders
 from agent_skills_server.config import ServerConfig
 
@@ -37,8 +38,8 @@ class Gateway:
         self.observers: list[Observer] = []
         self.reload_others: Callable[[], object] = lambda: None
         """Called after a caller's reload. Whoever starts several workers sets it, so that all follow."""
-        self.processes = 1
-        """How many share the port."""
+        self.invitation: Invitation | None = None
+        """The code of the link that whoever started the server was shown."""
         self.audit = AuditLog(runtime.config.state, lambda: self.config.audit_size)
         self._source: Config = runtime.config
         self._config = ServerConfig.of(self._source)

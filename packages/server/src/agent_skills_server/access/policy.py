@@ -7,8 +7,9 @@ from urllib.parse import urlsplit
 
 from agent_skills_runtime import Config
 
-from agent_skills_server.access.principal import matcher
-from agent_skills_server.access.tokens import token_holders
+from agent_skills_server.access.denial import DeniedError
+from agent_skills_server.access.principal import Principal, matcher
+from agent_skills_server.access.tokens import token_hash, token_holders
 from agent_skills_server.config import ServerConfig
 
 if TYPE_CHECKING:
@@ -32,6 +33,15 @@ class Policy:
             from agent_skills_server.access import oidc  # Cryptography is slow to import.
 
             self.jwts = oidc.JwtCallers(server.oidc, server.rate_limit, earlier.jwts if earlier else None)
+
+    async def identify(self, token: bytes) -> Principal:
+        """The holder of a token or JWT. Raises `DeniedError`."""
+        # The lookup's timing can tell only of a hash, which leads to no token.
+        if principal := self.holders.get(digest := token_hash(token)):
+            return principal
+        if self.jwts is None:
+            raise DeniedError(401, "invalid_token", "the token is not known. Ask an admin for one.")
+        return await self.jwts.identify(token, digest)
 
     def is_own_origin(self, origin: str, host: str) -> bool:
         """Whether the request comes from one of this server's pages."""

@@ -47,14 +47,15 @@ def ensure_token(config: Config) -> str | None:
 def token_holders(config: Config, server: ServerConfig) -> dict[str, Principal]:
     """Every caller that has a token, by the token's hash. Raises `ConfigError`."""
     holders = {c.token_sha256: Principal(name, [c], server.rate_limit) for name, c in server.caller.items()}
-    if digest := _first_admin_hash(config):
+    if digest := first_admin_hash(config):
         if digest in holders:
             raise ConfigError(f"{VARIABLE} is the admin's token, but it is {holders[digest].name}'s too. Change one.")
         holders[digest] = Principal(FIRST_ADMIN, [Grant(role="admin")], server.rate_limit)
     return holders
 
 
-def _first_admin_hash(config: Config) -> str:
+def first_admin_hash(config: Config) -> str:
+    """The hash of the built-in admin's token, or "" if there is none. Raises `ConfigError`."""
     if given := os.environ.get(VARIABLE, "").strip():
         return token_hash(os.fsencode(given))
     file = first_token_file(config)

@@ -9,21 +9,26 @@ from argparse import Namespace
 from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
-from agent_skills_runtime import ConfigError, ReloadReport
+from agent_skills_runtime import Config, ConfigError, ReloadReport
 
 from skctl.console import Console
 from skctl.exits import CommandError, Exit
 from skctl.host import complete, open_runtime
 from skctl.options import Parser
 
+if TYPE_CHECKING:
+    from agent_skills_server.access.sessions import Invitation
+
 
 def main(parser: Parser, argv: list[str], console: Console) -> int:
-    """Serve REST and MCP until a signal ends it."""
+    """Serve REST, MCP and the catalog until a signal ends it."""
     options = _read(parser, argv)
     if find_spec("agent_skills_server") is None:
         advice = "Install it (the extra skctl[server]) from the checkout, git URL or wheels that skctl came from."
         raise CommandError(f"this command needs agent-skills-server. {advice}", "misconfigured", Exit.BAD_INPUT)
+    from agent_skills_server.access.sessions import Invitation
     from agent_skills_server.serve import address, listen
     from agent_skills_server.workers import Supervisor
 
@@ -32,14 +37,15 @@ def main(parser: Parser, argv: list[str], console: Console) -> int:
     except OSError as error:
         message = f"cannot listen on {options.host}:{options.port}: {error.strerror}. Choose another --host or --port."
         raise CommandError(message, "unavailable") from error
-    url = address(listener)
+    url, invitation = address(listener), Invitation()
 
     def announce() -> None:
         console.print(f"Serving REST and MCP at {url}")
+        console.print(f"Open the catalog: {invitation.link(url, Config.load(options.config))}")
 
     def work(on_ready: Callable[[], object]) -> int:
         try:
-            _serve(options, console, listener, on_ready)
+            _serve(options, console, listener, invitation, on_ready)
         except CommandError as error:
             console.say(f"error: {error}")
             return error.code
@@ -70,7 +76,13 @@ def _read(parser: Parser, argv: list[str]) -> Namespace:
     return options
 
 
-def _serve(options: Namespace, console: Console, listener: socket.socket, on_ready: Callable[[], object]) -> None:
+def _serve(
+    options: Namespace,
+    console: Console,
+    listener: socket.socket,
+    invitation: "Invitation",
+    on_ready: Callable[[], object],
+) -> None:
     from agent_skills_server.access.tokens import ensure_token
     from agent_skills_server.gateway import Gateway
     from agent_skills_server.serve import new_loop, serve
@@ -90,7 +102,7 @@ def _serve(options: Namespace, console: Console, listener: socket.socket, on_rea
         gateway = Gateway(runtime)
     except ConfigError as error:
         raise CommandError(str(error), "misconfigured", Exit.BAD_INPUT) from error
-    gateway.processes = options.workers
+    gateway.invitation = invitation
     if options.workers > 1:
         gateway.reload_others = partial(os.kill, os.getppid(), signal.SIGHUP)  # The supervisor tells every worker.
     gc.freeze()  # What was imported is never garbage, and need not be walked while calls wait.
