@@ -24,7 +24,7 @@ export async function request(path, options = {}) {
 }
 
 /** Sends `body` as JSON and returns the reply's JSON, or throws an ApiError. */
-export async function api(path, { method, body, headers, signal } = {}) {
+export async function api(path, { method, body, headers, signal, reviver } = {}) {
   const sends = body !== undefined;
   const response = await request(path, {
     method: method ?? (sends ? "POST" : "GET"),
@@ -32,7 +32,7 @@ export async function api(path, { method, body, headers, signal } = {}) {
     headers: { ...(sends && { "Content-Type": "application/json" }), ...headers },
     signal,
   });
-  if (response.ok) return response.json();
+  if (response.ok) return JSON.parse(await response.text(), reviver);
   const outcome = await response.json().catch(() => null); // A proxy's error page is not JSON.
   throw new ApiError(response.status, outcome, `The server answered with status ${response.status}.`);
 }
