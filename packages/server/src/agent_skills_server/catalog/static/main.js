@@ -8,14 +8,16 @@ import { signInPage } from "./sign-in.js";
 import { empty, failure } from "./ui.js";
 
 const main = document.getElementById("main");
-let signedIn = false;
+const cameByLink = location.hash.startsWith("#code=");
+let signedIn = await start();
+let reason = cameByLink && !signedIn && "This link has expired, or was used already.";
 let me = null;
 let visit = null;
 
 async function pageFor(route, signal) {
-  if (!signedIn) return signInPage(enter);
+  if (!signedIn) return signInPage(enter, reason);
   me ??= await api("/v1/me", { signal });
-  drawMasthead({ me, section: route?.section, onSignOut: leave });
+  drawMasthead({ me, section: route?.section, onSignOut: () => leave(null) });
   if (!route) return deadEnd("Page not found", "This link leads to no page of the catalog.");
   const { render } = await import(`./pages/${route.page}.js`);
   return render({ params: route.params, query: route.query, signal, me });
@@ -54,23 +56,11 @@ function enter() {
   return show();
 }
 
-async function leave() {
+function leave(why) {
   if (!signedIn) return;
-  [signedIn, me] = [false, null];
-  try {
-    await signOut();
-  } finally {
-    show();
-  }
-}
-
-async function begin() {
-  me = null;
-  try {
-    signedIn = await start();
-  } finally {
-    show();
-  }
+  [signedIn, me, reason] = [false, null, why];
+  signOut();
+  show();
 }
 
 function searchOnSlash(event) {
@@ -86,7 +76,7 @@ document.getElementById("skip").addEventListener("click", (event) => {
   event.preventDefault(); // The hash belongs to the router.
   main.focus();
 });
-addEventListener("hashchange", () => (location.hash.startsWith("#code=") ? begin() : show()));
-addEventListener("signedout", leave);
+addEventListener("hashchange", show);
+addEventListener("signedout", () => leave("Your session has ended."));
 addEventListener("keydown", searchOnSlash);
-begin();
+show();

@@ -2,7 +2,8 @@
 import { h } from "./dom.js";
 import { signIn } from "./session.js";
 
-export function signInPage(onSignedIn) {
+/** `reason` says why the person is asked, if they may not expect it. */
+export function signInPage(onSignedIn, reason) {
   // The field has no name, so no submission can put the token in a link.
   const token = h("input", {
     id: "token", type: "password", required: true, autocomplete: "off", "aria-describedby": "refusal", "data-focus": true,
@@ -12,10 +13,10 @@ export function signInPage(onSignedIn) {
   async function submit(event) {
     event.preventDefault();
     try {
-      if ((await signIn(token.value.trim())) !== false) return onSignedIn();
-      refusal.textContent = "The server does not accept this token.";
+      await signIn(token.value.trim());
+      return onSignedIn();
     } catch (error) {
-      refusal.textContent = error.message;
+      refusal.textContent = error.status === 401 ? "The server does not accept this token." : error.message;
     }
     token.setAttribute("aria-invalid", "true");
     token.select();
@@ -23,7 +24,7 @@ export function signInPage(onSignedIn) {
 
   return h("form", { class: "card stack sign-in", onsubmit: submit },
     h("h1", {}, "Sign in"),
-    h("p", { class: "muted" }, "Paste your token to see the skills that you are granted."),
+    h("p", { class: "muted" }, reason && `${reason} `, "Paste your token to see the skills that you are granted."),
     h("div", { class: "field" }, h("label", { for: "token" }, "Token"), token, refusal),
     h("button", { class: "button primary" }, "Sign in"),
     h("p", { class: "muted small" }, "No token? An admin makes one with ", h("code", {}, "skctl token NAME"),
