@@ -36,3 +36,8 @@ export async function api(path, { method, body, headers, signal, reviver } = {})
   const outcome = await response.json().catch(() => null); // A proxy's error page is not JSON.
   throw new ApiError(response.status, outcome, `The server answered with status ${response.status}.`);
 }
+
+/** A reviver that keeps the digits of an integer that a JavaScript number would round. */
+export function exactIntegers(_, value, { source } = {}) {
+  return typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? JSON.rawJSON(source) : value;
+}

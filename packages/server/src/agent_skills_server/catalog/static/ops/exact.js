@@ -1,13 +1,6 @@
-// JSON that a person must be able to trust: no number is rounded, and no character is invisible.
+// JSON that a person must be able to trust: no character is invisible.
 
 const UNSEEN = /(?![\n ])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}]/gu;
-
-/** Parses JSON, keeping the digits of each whole number that a double cannot hold. */
-export function parseExactly(text) {
-  return JSON.parse(text, (_, value, { source }) =>
-    typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER ? JSON.rawJSON(source) : value,
-  );
-}
 
 /** Indented JSON, with escapes for characters that would hide or reorder text. */
 export function showExactly(value) {

@@ -1,9 +1,10 @@
 // A step that waits for a person: an approval, or a write that was cut off.
 
+import { exactIntegers } from "../api.js";
 import { h } from "../dom.js";
 import { skillLink } from "../router.js";
 import { badge, code, confirm, failure } from "../ui.js";
-import { parseExactly, showExactly } from "./exact.js";
+import { showExactly } from "./exact.js";
 import { facts, link } from "./parts.js";
 
 /** The card answers the question that it shows, and no later one. `send(route, body)` posts to the run. */
@@ -73,7 +74,7 @@ function resuming(skill, button) {
 
 function standIn(text) {
   try {
-    return text.trim() ? parseExactly(text) : null;
+    return text.trim() ? JSON.parse(text, exactIntegers) : null;
   } catch (error) {
     throw new Error(`The output is not JSON: ${error.message}`);
   }

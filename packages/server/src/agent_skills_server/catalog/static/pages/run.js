@@ -1,8 +1,8 @@
 // One run, live: its questions, its outcome and its steps.
 
-import { api, request } from "../api.js";
+import { api, exactIntegers } from "../api.js";
 import { h } from "../dom.js";
-import { parseExactly, showExactly } from "../ops/exact.js";
+import { showExactly } from "../ops/exact.js";
 import { live, region } from "../ops/live.js";
 import { address, errorLine, facts, heading, link, remember, runHref, section, statusBadge, when } from "../ops/parts.js";
 import { questionCard } from "../ops/question.js";
@@ -21,11 +21,7 @@ export async function render({ params, query, signal }) {
   const announcement = h("p", { class: "visually-hidden", role: "status" });
   const cancel = h("button", { type: "button", class: "button danger", onclick: stop }, "Cancel run");
   const cards = new Map();
-
-  async function load() {
-    const reply = await request(path(), { signal });
-    return parseExactly(await reply.text());
-  }
+  const load = () => api(path(), { signal, reviver: exactIntegers });
 
   async function send(route, body) {
     await api(path(`/${route}`), { method: "POST", body });
@@ -35,7 +31,7 @@ export async function render({ params, query, signal }) {
 
   async function stop() {
     const body = "No further step starts. What has been done is not undone.";
-    if (!(await confirm({ title: "Cancel this run?", body, action: "Cancel run" }))) return;
+    if (!(await confirm({ title: "Cancel this run?", body, action: "Stop the run" }))) return;
     problem.replaceChildren();
     await send("cancel", {}).catch((error) => problem.replaceChildren(failure(error)));
   }

@@ -1,16 +1,11 @@
 // A skill's page: its heading and tabs.
-import { api } from "../api.js";
+import { api, exactIntegers } from "../api.js";
 import { h } from "../dom.js";
 import { browseLink, skillLink } from "../router.js";
 import { overview } from "../skill/overview.js";
 import { badge, effectBadge, failure, notice } from "../ui.js";
 
 const TABS = { "": "Overview", try: "Try it", health: "Health" };
-
-/** Keeps the digits of an integer that a JavaScript number would round, so that snippets and limits are exact. */
-function exactIntegers(_, value, { source } = {}) {
-  return typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? JSON.rawJSON(source) : value;
-}
 
 /** Lines that a docstring wrapped are joined again; those of a list, or indented, keep their breaks. */
 function paragraphsOf(description) {
