@@ -2,11 +2,12 @@
 
 import math
 from hashlib import sha256
+from pathlib import Path
 from typing import Literal
 
 from agent_skills_core.manifest import Manifest, ManifestError
 from agent_skills_runtime.config import LocalPath, PackageConfig
-from agent_skills_runtime.kinds.lookup import Found, Lookup
+from agent_skills_runtime.kinds.lookup import Found, Lookup, last_change
 from agent_skills_runtime.package import UNVERSIONED, Executor, Terms
 from agent_skills_runtime.plugins import Kind
 from agent_skills_runtime.settings import WorkerSettings
@@ -49,7 +50,9 @@ def find(lookup: Lookup) -> Found:
     def executor(settings: WorkerSettings) -> Executor:
         return FlowPackage(runtime, catalog.flows, manifest, CheckedSettings(lookup.name, manifest, settings))
 
-    return Found(manifest, section.version or UNVERSIONED, None, sha256(identity.encode()).hexdigest(), executor, terms)
+    fingerprint = sha256(identity.encode()).hexdigest()
+    updated = last_change(Path(flow.file) for flow in catalog.flows.values())
+    return Found(manifest, section.version or UNVERSIONED, None, fingerprint, executor, terms, updated=updated)
 
 
 KIND = Kind(FlowsConfig, find, composes=True)

@@ -170,4 +170,13 @@ class Discovery:
         identity = repr((found.fingerprint, found.version, dict(section), *lookup.private)).encode(errors="replace")
         origin = (name, found.distribution, found.version, found.manifest)
         executor, fingerprint = found.executor(settings), sha256(identity).hexdigest()
-        return Package(*origin, settings, executor, lookup.isolation, fingerprint, terms=found.terms, vet=found.vet)
+        return Package(
+            *origin,
+            settings,
+            executor,
+            lookup.isolation,
+            fingerprint,
+            terms=found.terms,
+            vet=found.vet,
+            updated=found.updated,
+        )

@@ -7,6 +7,7 @@ from typing import Any
 from agent_skills_core import ErrorKind, SkillError
 from agent_skills_core.call import Call, Handler
 
+from agent_skills_runtime.history import History
 from agent_skills_runtime.state.database import Database
 from agent_skills_runtime.stats import SkillStats
 from agent_skills_runtime.telemetry.switch import Telemetry
@@ -54,4 +55,5 @@ class Host:
     middleware: Sequence[Middleware] = ()
     watchdog: Watchdog = field(default_factory=Watchdog)
     stats: dict[tuple[str, str], SkillStats] = field(default_factory=dict)
+    histories: dict[tuple[str, str], History] = field(default_factory=dict)
     telemetry: Telemetry | None = None

@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from time import monotonic
 from typing import Any, Protocol
 
@@ -60,6 +61,13 @@ class Package:
     """Calls in flight."""
     terms: Mapping[str, Terms] = field(default_factory=dict)
     vet: Vet | None = None
+    updated: float | None = None
+    """When its files last changed, in seconds since the epoch. None if they are elsewhere."""
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """The names of its skills."""
+        return frozenset(spec.name for spec in self.manifest.skills)
 
     def terms_of(self, skill: str) -> Terms:
         """The terms of one of its skills."""

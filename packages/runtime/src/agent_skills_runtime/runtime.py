@@ -30,7 +30,7 @@ from agent_skills_runtime.state.rates import SharedRates
 from agent_skills_runtime.state.sqlite import Sqlite
 from agent_skills_runtime.stats import SkillStats
 from agent_skills_runtime.swap import Conditions, Listener, Swapper, Veto
-from agent_skills_runtime.telemetry.readings import Reading, read
+from agent_skills_runtime.telemetry.readings import Activity, Reading, read, with_history
 from agent_skills_runtime.telemetry.switch import Telemetry
 from agent_skills_runtime.watch import Watcher
 
@@ -208,6 +208,10 @@ class Runtime(Calling):
     def readings(self) -> list[Reading]:
         """Counters, breaker and workers of each version of each skill, as JSON values."""
         return read(self._swapper.registry, self._host.stats)
+
+    def activity(self) -> list[Activity]:
+        """`readings`, each with its calls over time, its callers and its last failures."""
+        return with_history(self.readings(), self._host.histories)
 
     async def slash(self, line: str, *, dry_run: bool = False, **options: Unpack[CallOptions]) -> "SlashOutcome":
         """Run a line such as `/weather Paris`. Help and mistakes are outcomes too."""

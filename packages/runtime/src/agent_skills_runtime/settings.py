@@ -71,6 +71,23 @@ class SettingsSource:
                 values[name] = str(self._folder / Path(value).expanduser())
         return values | overriding
 
+    def missing(self, schema: Schema) -> list[str]:
+        """The fields of one skill's settings that need a value and have none, or refer to one that is not there."""
+        given = self._from_environment() if self._values is None else self._values
+        return [
+            name
+            for name in schema.get("properties", ())
+            if name not in given
+            and (not self._resolves(name) if name in self._configured else name in schema.get("required", ()))
+        ]
+
+    def _resolves(self, name: str) -> bool:
+        try:
+            self._resolve(name, self._configured[name])
+        except SkillError:
+            return False
+        return True
+
     def redactor(self, values: Mapping[str, Any]) -> Redactor:
         """Masks, in a child's output, each of `values` that holds a secret or came from a secret file."""
         redactor = Redactor()

@@ -13,7 +13,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from agent_skills_server.access.denial import DeniedError
 from agent_skills_server.access.routes import routes as access_routes
 from agent_skills_server.body import BodyError
-from agent_skills_server.catalog import routes as catalog
+from agent_skills_server.catalog.routes import PUBLIC as PUBLIC_PAGES
+from agent_skills_server.catalog.routes import PUBLIC_FOLDER, Catalog
 from agent_skills_server.edge import Edge
 from agent_skills_server.gateway import Gateway
 from agent_skills_server.mcp.http import McpEndpoint
@@ -36,17 +37,17 @@ def create_app(gateway: Gateway, mcp: McpEndpoint | None = None) -> ASGIApp:
     """
     calls, mcp, metrics = Calls(gateway), mcp or McpEndpoint(gateway), MetricsEndpoint(gateway)
     endpoints: dict[str, ASGIApp] = {"/mcp": mcp, "/mcp/": mcp, "/metrics": metrics}
-    processes = Processes(gateway)
+    processes, catalog = Processes(gateway), Catalog(gateway)
 
     @asynccontextmanager
     async def lifespan(_: object) -> AsyncIterator[None]:
-        async with metrics, mcp, processes:
+        async with metrics, mcp, processes, catalog.snapshots:
             await gateway.take_runs()
             yield
 
     slash = Route("/v1/slash", Slash(gateway, calls), methods=["POST"])
     table = [slash, *routes(gateway), *access_routes(gateway), *(run_routes(gateway) if gateway.has_runs else ())]
-    table += [*rollout_routes(gateway, processes), *catalog.routes(gateway)]
+    table += [*rollout_routes(gateway, processes), *catalog.routes()]
     router = Router(table, redirect_slashes=False, lifespan=lifespan)
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
@@ -67,7 +68,7 @@ def create_app(gateway: Gateway, mcp: McpEndpoint | None = None) -> ASGIApp:
         except Exception as error:
             return await _send_failure(send, error, name[:80])
 
-    return Edge(app, gateway, PUBLIC | catalog.PUBLIC, [catalog.PUBLIC_FOLDER])
+    return Edge(app, gateway, PUBLIC | PUBLIC_PAGES, [PUBLIC_FOLDER])
 
 
 async def _send_failure(send: Send, error: Exception, skill: str) -> None:

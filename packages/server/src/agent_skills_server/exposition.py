@@ -18,12 +18,13 @@ FAMILIES = {
     "skill_worker_crashes": ("gauge", "Deaths of the package's workers since a call last succeeded."),
     "skill_server_processes": ("gauge", "Server processes that are running."),
 }
-_WORST = ("circuit_open", "worker_crashes")
+WORST = ("circuit_open", "worker_crashes")
+"""The states that show the worst process, where the others are sums."""
 _EDGES = (*(f"{bound:g}" for bound in BOUNDS), "+Inf")
 _ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 
 
-def render(snapshots: Sequence[Snapshot], shown: Callable[[Reading], bool], labels: Mapping[str, str]) -> str:
+def render(snapshots: Sequence[Snapshot[Reading]], shown: Callable[[Reading], bool], labels: Mapping[str, str]) -> str:
     """The totals of the readings that pass `shown`, each series with `labels`."""
     totals: dict[str, dict[str, float]] = {name: defaultdict(int) for name in FAMILIES}
     totals["skill_server_processes"][f"{{{_labels(labels)}}}"] = sum(snapshot["alive"] for snapshot in snapshots)
@@ -50,7 +51,7 @@ def _add(totals: Mapping[str, dict[str, float]], reading: Reading, labels: str, 
         histogram[f"_count{{{labels}}}"] += timed
     for name, value in reading["state"].items() if alive else ():
         gauge, series = totals[f"skill_{name}"], f"{{{labels}}}"
-        gauge[series] = max(gauge[series], value) if name in _WORST else gauge[series] + value
+        gauge[series] = max(gauge[series], value) if name in WORST else gauge[series] + value
 
 
 def _labels(labels: Mapping[str, str]) -> str:

@@ -22,7 +22,7 @@ class MetricsEndpoint:
     def __init__(self, gateway: Gateway) -> None:
         self._gateway = gateway
         self._refused: dict[tuple[str, str, str], Counter[str]] = defaultdict(Counter)
-        self.snapshots = Snapshots(gateway.runtime.config.state, self._readings)
+        self.snapshots = Snapshots(gateway.runtime.config.state / "metrics", self._readings)
 
     async def __aenter__(self) -> Self:
         self._gateway.observers.append(self._count_refusal)

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Self, TypedDict
+from typing import Any, Generic, Self, TypedDict, TypeVar
 
 import psutil
 from agent_skills_runtime.telemetry.readings import Reading
@@ -22,24 +22,29 @@ _INTERVAL = 1.0
 _PATIENCE = 2.0
 _ABANDONED = 7 * 86400
 _logger = logging.getLogger("agent_skills")
+ReadingT = TypeVar("ReadingT", bound=Reading)
 
 
-class Snapshot(TypedDict):
+class Snapshot(TypedDict, Generic[ReadingT]):
     """What one process had counted at `taken`, on the machine's monotonic clock."""
 
     pid: int
+    started: float
+    """In seconds since the epoch."""
     taken: float
     alive: bool
-    readings: list[Reading]
+    readings: list[ReadingT]
 
 
-class Snapshots:
+class Snapshots(Generic[ReadingT]):
     """A dead process's file stays, and each is written before it is shown, so no total ever goes backwards."""
 
-    def __init__(self, state: Path, read: Callable[[], list[Reading]]) -> None:
+    def __init__(self, folder: Path, read: Callable[[], list[ReadingT]], interval: float = _INTERVAL) -> None:
         self._read = read
-        self._folder = state / "metrics" / group if (group := os.environ.get(SERVER_ID_VARIABLE)) else None
+        self._folder = folder / group if (group := os.environ.get(SERVER_ID_VARIABLE)) else None
         self._name = f"{os.urandom(8).hex()}.json"
+        self._interval = interval
+        self._started = time.time()
         self._taken = 0.0
         self._answered = 0
 
@@ -58,7 +63,7 @@ class Snapshots:
             with suppress(OSError):
                 self._publish(self._folder, alive=False)
 
-    async def collect(self) -> list[Snapshot]:
+    async def collect(self) -> list[Snapshot[ReadingT]]:
         """One for each process, past and present, with all that ended before now. Raises `OSError`.
 
         A process that does not answer in time shows what it last wrote.
@@ -74,9 +79,9 @@ class Snapshots:
                 return snapshots
             await asyncio.sleep(_TICK)
 
-    def _take(self, alive: bool) -> Snapshot:
+    def _take(self, alive: bool) -> Snapshot[ReadingT]:
         self._taken = time.monotonic()
-        return Snapshot(pid=os.getpid(), taken=self._taken, alive=alive, readings=self._read())
+        return Snapshot(pid=os.getpid(), started=self._started, taken=self._taken, alive=alive, readings=self._read())
 
     def _publish(self, folder: Path, alive: bool = True) -> None:
         folder.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -89,7 +94,7 @@ class Snapshots:
         warned = False
         while True:
             try:
-                if time.monotonic() - self._taken >= _INTERVAL or self._wanted(folder):
+                if time.monotonic() - self._taken >= self._interval or self._wanted(folder):
                     self._publish(folder)
             except OSError as error:
                 if not warned:
@@ -104,8 +109,8 @@ class Snapshots:
         return False
 
 
-def _load(folder: Path) -> list[Snapshot]:
-    snapshots: list[Snapshot] = [json.loads(file.read_bytes()) for file in sorted(folder.glob("*.json"))]
+def _load(folder: Path) -> list[Snapshot[Any]]:
+    snapshots: list[Snapshot[Any]] = [json.loads(file.read_bytes()) for file in sorted(folder.glob("*.json"))]
     for snapshot in snapshots:
         snapshot["alive"] = snapshot["alive"] and psutil.pid_exists(snapshot["pid"])
     return snapshots

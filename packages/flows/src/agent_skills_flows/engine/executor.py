@@ -32,6 +32,8 @@ class FlowPackage(Checked):
         super().__init__(_Handlers(runtime, flows), manifest, settings)
         self._runtime = runtime
         self._flows = flows
+        self.uses = {name: flow.skills for name, flow in flows.items()}
+        """For the catalog: the skills that each flow may call."""
         self._stop_vetoing: Callable[[], None] | None = None
 
     async def check(self) -> None:

@@ -18,7 +18,7 @@ def find(lookup: Lookup, point: Installed) -> Found:
     manifest, stamp = Manifest.read(file), _stamp(file)
     guard = partial(_refuse_a_changed_contract, lookup.name, file, stamp, manifest)
     executor = lookup.python(manifest, lambda: [importlib.import_module(point.module)], {"module": point.module}, guard)
-    return Found(manifest, point.version, point.distribution, stamp, executor)
+    return Found(manifest, point.version, point.distribution, stamp, executor, updated=file.stat().st_mtime)
 
 
 def _stamp(file: Path) -> str:

@@ -56,6 +56,7 @@ class Found:
     executor: ExecutorFactory
     terms: Mapping[str, Terms] = field(default_factory=dict)
     vet: Vet | None = None
+    updated: float | None = None
 
 
 @dataclass(frozen=True)
@@ -132,6 +133,11 @@ class Lookup:
             return lambda settings: HostedPackage(self.name, manifest.skills, importer, settings, overrides)
         argv, env = host_python()
         return self.worker(manifest, argv, load, env, before_start, self.imports(load.get("module")))
+
+
+def last_change(files: Iterable[Path]) -> float | None:
+    """When the newest of these files was written."""
+    return max((file.stat().st_mtime for file in files), default=None)
 
 
 def host_python() -> tuple[list[str], dict[str, str]]:

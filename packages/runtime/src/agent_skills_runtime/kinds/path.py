@@ -7,7 +7,7 @@ from pathlib import Path
 from agent_skills_core.loading import Sources, source_files
 from agent_skills_core.manifest import Manifest, ManifestError
 
-from agent_skills_runtime.kinds.lookup import Found, Lookup, host_python
+from agent_skills_runtime.kinds.lookup import Found, Lookup, host_python, last_change
 from agent_skills_runtime.package import UNVERSIONED
 from agent_skills_runtime.sandbox.private import not_its_own
 
@@ -30,7 +30,8 @@ def find(lookup: Lookup) -> Found:
         manifest = _describe(lookup, path, sources)
         _remember(manifest, cached, lookup.name)
     executor = lookup.python(manifest, sources.modules, {"sources": sources.to_json()})
-    return Found(manifest, lookup.section.version or UNVERSIONED, None, fingerprint, executor)
+    updated = last_change(source_files(path))
+    return Found(manifest, lookup.section.version or UNVERSIONED, None, fingerprint, executor, updated=updated)
 
 
 def _describe(lookup: Lookup, path: Path, sources: Sources) -> Manifest:

@@ -9,6 +9,7 @@ from agent_skills_core.call import Call, Handler
 from agent_skills_core.failures import translate
 from agent_skills_core.tracing import current_call, log_fields, trace_id
 
+from agent_skills_runtime.history import History
 from agent_skills_runtime.host import Host
 from agent_skills_runtime.route import Route
 from agent_skills_runtime.stats import SkillStats
@@ -17,8 +18,9 @@ _logger = logging.getLogger("agent_skills")
 
 
 def observe(next_handler: Handler, route: Route, host: Host) -> Handler:
-    record = host.stats.setdefault((route.name, route.info.version), SkillStats(route.info.package)).record
-    package = route.package
+    key = route.name, route.info.version
+    history = host.histories.setdefault(key, History(host.stats.setdefault(key, SkillStats(route.info.package))))
+    record, package = history.record, route.package
 
     async def handle(call: Call) -> Any:
         start, ending = monotonic(), "cancelled"
@@ -36,15 +38,17 @@ def observe(next_handler: Handler, route: Route, host: Host) -> Handler:
             raise
         except SkillError as error:
             ending, error.call_id = error.kind.value, call.id
+            history.failed(call, error)
             raise
         except Exception as cause:
             failure = translate(cause, call, {}, str)
             ending, failure.call_id = failure.kind.value, call.id
+            history.failed(call, failure)
             raise failure from cause
         finally:
             package.active -= 1
             seconds = monotonic() - start
-            record(ending, seconds)
+            record(call.caller, ending, seconds)
             # Many programs log at INFO, and a line costs more than the whole call.
             level = logging.DEBUG if ending == "success" else logging.INFO
             if _logger.isEnabledFor(level):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import TypedDict
 
+from agent_skills_runtime.history import History, Past
 from agent_skills_runtime.registry import Registry
 from agent_skills_runtime.stats import SkillStats
 
@@ -17,6 +18,18 @@ class Reading(TypedDict):
     seconds: float
     buckets: list[int]
     state: dict[str, int]
+
+
+class Activity(Reading):
+    """A reading with its history, if that version has been called."""
+
+    past: Past | None
+
+
+def with_history(readings: list[Reading], histories: Mapping[tuple[str, str], History]) -> list[Activity]:
+    """Each of `readings`, with its history."""
+    found = ((reading, histories.get((reading["skill"], reading["version"]))) for reading in readings)
+    return [{**reading, "past": history.read() if history else None} for reading, history in found]
 
 
 def read(registry: Registry, stats: Mapping[tuple[str, str], SkillStats]) -> list[Reading]:

@@ -3,12 +3,13 @@
 from agent_skills_core import ErrorKind
 from agent_skills_runtime.keystore import StoreError
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import Response
 
 from agent_skills_server.access.sessions import LIFETIME, Sessions
 from agent_skills_server.body import BodyError, parse_json, read_body
 from agent_skills_server.edge import NO_STATE, bearer, error_response
 from agent_skills_server.gateway import Gateway
+from agent_skills_server.rest.replies import json_response
 
 _LARGEST = 1 << 16
 
@@ -36,4 +37,4 @@ async def _sign_in(gateway: Gateway, sessions: Sessions, request: Request) -> Re
     opened, principal = await opening
     gateway.audit.record(principal.name, "sign_in", "success", via="rest")
     answer = {"session": opened.decode(), "name": principal.name, "expires_in": LIFETIME}
-    return JSONResponse(answer, headers={"cache-control": "no-store"})
+    return json_response(answer)

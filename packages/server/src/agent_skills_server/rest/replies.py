@@ -7,6 +7,7 @@ from typing import Any
 from agent_skills_core import ErrorKind, SkillError
 from agent_skills_runtime import Outcome
 from pydantic_core import to_json
+from starlette.responses import Response
 from starlette.types import Send
 
 STATUS = {
@@ -33,6 +34,11 @@ _JSON = (b"content-type", b"application/json")
 def encode(value: Any) -> bytes:
     """JSON on one line."""
     return to_json(value, inf_nan_mode="null")
+
+
+def json_response(value: Any) -> Response:
+    """`value`, for an endpoint to return. No cache keeps it."""
+    return Response(encode(value), media_type="application/json", headers={"cache-control": "no-store"})
 
 
 async def send_json(send: Send, status: int, value: Any, headers: Headers = ()) -> None:

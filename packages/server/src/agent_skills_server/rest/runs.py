@@ -14,7 +14,7 @@ from starlette.routing import Route
 from agent_skills_server.body import BodyError, parse_json, read_body
 from agent_skills_server.gateway import Gateway
 from agent_skills_server.rest.options import read_query
-from agent_skills_server.rest.replies import encode
+from agent_skills_server.rest.replies import json_response
 from agent_skills_server.runs import RunDesk
 
 Status = Literal["queued", "running", "waiting", "succeeded", "failed", "cancelled"]
@@ -80,30 +80,30 @@ async def _list(gateway: Gateway, request: Request) -> Response:
     except ValidationError as error:
         raise BodyError(400, explain(error)) from None
     desk = RunDesk(gateway, request.scope["principal"], "rest", query.get("caller"))
-    return _json([run.to_json() for run in await desk.list(**search.model_dump())])
+    return json_response([run.to_json() for run in await desk.list(**search.model_dump())])
 
 
 async def _show(gateway: Gateway, request: Request) -> Response:
-    return _json((await _desk(gateway, request).get(request.path_params["id"])).to_json())
+    return json_response((await _desk(gateway, request).get(request.path_params["id"])).to_json())
 
 
 async def _approve(gateway: Gateway, request: Request) -> Response:
     answer = await _read(gateway, request, Approval)
-    return _json((await _desk(gateway, request).approve(request.path_params["id"], **dict(answer))).to_json())
+    return json_response((await _desk(gateway, request).approve(request.path_params["id"], **dict(answer))).to_json())
 
 
 async def _resume(gateway: Gateway, request: Request) -> Response:
     answer = await _read(gateway, request, Resumption)
-    return _json((await _desk(gateway, request).resume(request.path_params["id"], **dict(answer))).to_json())
+    return json_response((await _desk(gateway, request).resume(request.path_params["id"], **dict(answer))).to_json())
 
 
 async def _cancel(gateway: Gateway, request: Request) -> Response:
-    return _json((await _desk(gateway, request).cancel(request.path_params["id"])).to_json())
+    return json_response((await _desk(gateway, request).cancel(request.path_params["id"])).to_json())
 
 
 async def _prune(gateway: Gateway, request: Request) -> Response:
     pruning = await _read(gateway, request, Pruning)
-    return _json({"pruned": await _desk(gateway, request).prune(pruning.older_than)})
+    return json_response({"pruned": await _desk(gateway, request).prune(pruning.older_than)})
 
 
 def _desk(gateway: Gateway, request: Request) -> RunDesk:
@@ -116,7 +116,3 @@ async def _read(gateway: Gateway, request: Request, model: type[BodyT]) -> BodyT
         return model.model_validate(parse_json(body) if body else {})
     except ValidationError as error:
         raise SkillError(ErrorKind.INVALID_INPUT, explain(error), applied=False) from None
-
-
-def _json(value: Any) -> Response:
-    return Response(encode(value), media_type="application/json", headers={"cache-control": "no-store"})
