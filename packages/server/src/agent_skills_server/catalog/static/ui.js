@@ -3,7 +3,7 @@ import { h, svg } from "./dom.js";
 
 const ICONS = {
   search: "M7 12A5 5 0 1 0 7 2a5 5 0 0 0 0 10Zm3.7-1.3L14 14",
-  theme: "M8 14A6 6 0 1 0 8 2a6 6 0 0 0 0 12ZM8 2v12M8 6.5l3.4-3.4M8 10l5.200-5M8 13.500 13.900 7.600",
+  theme: "M8 14A6 6 0 1 0 8 2a6 6 0 0 0 0 12ZM8 2v12M8 6.5l3.4-3.4M8 10l5.2-5M8 13.5 13.9 7.6",
 };
 const EFFECT_TONES = { read: "neutral", idempotent: "accent", write: "warn" };
 

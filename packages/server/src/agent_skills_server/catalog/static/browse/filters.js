@@ -15,7 +15,7 @@ export const VIEWS = new Map([
     rank: (skill) => skill.updated,
   }],
   ["errors", { label: "High error rate", rule: "with 5% or more of calls failing", keeps: isFailing, rank: errorRate }],
-  ["unused", { label: "Unused", rule: "with no recorded call", keeps: (skill) => !skill.calls }],
+  ["unused", { label: "Unused", rule: "with no call since the server started", keeps: (skill) => !skill.calls }],
   ["deprecated", { label: "Deprecated", keeps: (skill) => Boolean(skill.deprecated) }],
 ]);
 

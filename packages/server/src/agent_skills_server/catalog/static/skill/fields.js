@@ -1,14 +1,20 @@
 // Reads a JSON Schema as a tree of fields, with types and limits in words.
 
 const TYPES = { string: "text", integer: "integer", number: "number", boolean: "boolean", object: "object", null: "null" };
+const RECURSIVE = "Recursive: the same shape as above";
 const LIMITS = {
   minimum: "At least %", exclusiveMinimum: "Above %", maximum: "At most %", exclusiveMaximum: "Below %",
   multipleOf: "A multiple of %", minLength: "Length at least %", maxLength: "Length at most %",
-  minItems: "Items: at least %", maxItems: "Items: at most %", pattern: "Matches %", format: "Format: %",
+  minItems: "At least % in the list", maxItems: "At most % in the list", pattern: "Matches %", format: "Format: %",
 };
 
 const options = (node) => node.anyOf ?? node.oneOf ?? (Array.isArray(node.type) ? node.type.map((type) => ({ ...node, type })) : null);
 const isSchema = (node) => typeof node === "object" && node !== null;
+
+function written(limit) {
+  if (Number.isSafeInteger(limit)) return limit.toLocaleString("en");
+  return typeof limit === "string" ? limit : JSON.stringify(limit);
+}
 
 export class Reader {
   constructor(root) {
@@ -43,7 +49,7 @@ export class Reader {
     const { node, path } = this.open(schema, outer);
     const shape = this.shape(node, path);
     const limits = Object.entries(LIMITS).filter(([key]) => key in node)
-      .map(([key, words]) => words.replace("%", () => (typeof node[key] === "string" ? node[key] : JSON.stringify(node[key]))));
+      .map(([key, words]) => words.replace("%", () => written(node[key])));
     return {
       children: [],
       ...shape,
@@ -54,7 +60,7 @@ export class Reader {
   }
 
   shape(node, path) {
-    if ("repeats" in node) return { type: node.repeats || "object", notes: ["Recursive: the same shape as above"] };
+    if ("repeats" in node) return { type: node.repeats || "object", notes: [RECURSIVE] };
     if (node["x-file"]) return { type: "file" };
     if ("const" in node) return { type: JSON.stringify(node.const) };
     if (node.enum) return { type: node.enum.length === 1 ? JSON.stringify(node.enum[0]) : "choice", choices: node.enum };
@@ -76,7 +82,8 @@ export class Reader {
 
   holder(kind, item, path) {
     const inner = this.read(item ?? {}, path);
-    return { ...inner, type: `${kind} of ${inner.type.includes(" or ") ? `(${inner.type})` : inner.type}` };
+    const notes = inner.notes.map((note) => (note === RECURSIVE ? note : `Each: ${note[0].toLowerCase()}${note.slice(1)}`));
+    return { ...inner, notes, type: `${kind} of ${inner.type.includes(" or ") ? `(${inner.type})` : inner.type}` };
   }
 
   union(schemas, path) {

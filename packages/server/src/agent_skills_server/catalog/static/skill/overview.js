@@ -25,20 +25,20 @@ function missingSettings(missing) {
   if (missing.length === 0) return null;
   return notice("warn", `Calls fail until ${missing.length === 1 ? "this setting is" : "these settings are"} set`,
     missing.map(({ name, description, line }) =>
-      [h("p", {}, h("code", {}, name), description && `: ${description}`), line && code(line)]));
+      [h("p", {}, h("code", {}, name), description && `: ${description}`), code(line)]),
+    quiet("Set them in the server's environment, then start it again."));
 }
 
 function permissions(asked) {
-  if (asked.length === 0) return quiet("Its package asks for none.");
-  return table(["Kind", "What", "State"], asked.map(({ kind, what, granted, line }) => [
+  if (asked.length === 0) return quiet("None are declared.");
+  return table(["Kind", "What", "State"], asked.map(({ kind, what, granted, status, line }) => [
     kind,
     h("div", { class: "stack tight" }, h("code", { class: "wraps" }, what), !granted && line && code(line)),
-    granted ? badge("granted", "good") : badge("not granted", "warn"),
+    badge(status, granted ? "good" : "warn"),
   ]));
 }
 
 function errorKinds(kinds) {
-  if (kinds.length === 0) return quiet("It declares none of its own.");
   return table(["Kind", "Meaning"], kinds.map(({ kind, meaning }) => [h("code", {}, kind), meaning]));
 }
 
