@@ -11,14 +11,14 @@ BOOKED: Counter[str] = Counter()
 
 class Part(Input):
     name: str = Field(min_length=2)
-    parts: list["Part"] = []
+    parts: list["Part"] = Field(default_factory=list)
     spare: "Part | None" = None
 
 
 class Design(Input):
     serial: int | None = Field(default=7, description="Any size.")
     limit: int | str = 10
-    sizes: dict[str, int] = {}
+    sizes: dict[str, int] = Field(default_factory=dict)
     part: Part | None = None
     password: SecretStr | None = None
     body: str = "none"

@@ -7,6 +7,7 @@ import { keyFor } from "./keys.js";
 import { send } from "./send.js";
 
 const PRIMARY = { class: "button primary" };
+const PASSING = ["rate_limited", "unavailable"];
 const WAITING_RUN = /run ".*" waits/;
 
 /** Gives `start(dry)`. `onBusy` hears when a call begins and ends. */
@@ -70,7 +71,7 @@ export function caller({ skill, ref, args, result, signal, me, onBusy }) {
       return result.succeeded(outcome, call, seconds);
     }
     // A refusal says nothing of an earlier try under the same key, so only a first try may let the key go.
-    if (first && error.applied === false) call.keys?.close();
+    if (first && error.applied === false && !PASSING.includes(error.kind)) call.keys?.close();
     if (error.approval) return askApproval({ ...call, key: undefined }, error.approval);
     if (outcome.call_id && ["approval_required", "conflict"].includes(error.kind) && WAITING_RUN.test(error.message)) return waiting(call, outcome);
     result.failed(outcome, call, seconds, call.keys?.open() ? [retry(call, "Retry safely"), anew(call)] : []);
@@ -83,8 +84,8 @@ export function caller({ skill, ref, args, result, signal, me, onBusy }) {
   function unanswered(call, stopped, error) {
     if (stopped && !call.key) return result.paused("Cancelled", "The call was cancelled.");
     if (stopped) return result.paused("Not waiting", "A write cannot be cancelled: the server runs it to its end.", [retry(call, "Get the outcome")]);
-    const advice = call.key ? " It may have run. A retry uses the same idempotency key, so it cannot run twice." : "";
-    result.paused("No reply", `No outcome arrived (${error.message.replace(/\.$/, "")}).${advice}`, [retry(call, call.key ? "Retry safely" : "Retry")]);
+    const advice = call.key && h("p", {}, "It may have run. A retry uses the same idempotency key, so it cannot run twice.");
+    result.paused("No reply", `No outcome arrived. ${error.message}`, [retry(call, call.key ? "Retry safely" : "Retry")], advice);
   }
 
   function askApproval(call, approval) {

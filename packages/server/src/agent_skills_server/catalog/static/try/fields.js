@@ -34,7 +34,7 @@ export function field(node, spot) {
   const id = `try-${++count}`;
   const about = shapes.length === 1 ? shapes[0] : node;
   const description = about["x-file"] ? node.description?.replace(/^A file: name with.*/, "") : about.description;
-  const hint = h("p", { id: `${id}-hint`, class: "try-hint" }, [description, limitsOf(about)].filter(Boolean).join("\n"));
+  const hint = h("p", { id: `${id}-hint`, class: "try-hint" }, [description, limitsOf(about)].filter(Boolean).join(" "));
   const error = h("p", { id: `${id}-error`, class: "try-error" });
   const label = h(held.input ? "label" : "span", { id: `${id}-label`, class: "try-name" }, spot.name);
   const body = h("div", { class: "try-body" }, held.element);

@@ -6,7 +6,7 @@ import { button, menu } from "./inputs.js";
 import { own, plain } from "./json.js";
 import { bestShape, childOf, nameOf, tagsOf } from "./shapes.js";
 
-const focusIn = (element) => element.querySelector(".try-body :is(input, textarea, select, button)")?.focus();
+const focusIn = (element) => element.querySelector(":is(input, textarea, select, button):not(.try-head *)")?.focus();
 const below = ({ form, depth }, more) => ({ form, depth: depth + 1, ...more });
 const namesPlace = (fault, place) => fault.startsWith(place) && /^(\.|\[|: )/.test(fault.slice(place.length));
 
