@@ -150,3 +150,9 @@ def open_page(site, shared_chromium):
 def page(open_page):
     """A blank tab, signed in as the admin."""
     return open_page()
+
+
+@pytest.fixture
+def own_site():
+    """`serving`, for a test that needs a server of its own."""
+    return serving

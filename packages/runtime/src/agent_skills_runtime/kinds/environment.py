@@ -16,6 +16,7 @@ def find(lookup: Lookup) -> Found:
         manifest=manifest,
         version=environment.version,
         distribution=environment.distribution,
+        updated=environment.python.lstat().st_mtime,
         vet=environment.vet,
         fingerprint=environment.folder.name,
         executor=lookup.worker(manifest, argv, {"module": module}, code=lambda: [environment.folder]),
