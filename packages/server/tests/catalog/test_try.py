@@ -132,6 +132,21 @@ def test_a_write_is_confirmed_and_never_happens_twice(page):
     expect(result.locator("dd")).to_have_text("2")
 
 
+def test_a_write_that_is_not_waited_for_still_gives_its_outcome(page):
+    held = []
+    result = visit(page, "book_room")
+    box(page, "room").fill("cellar")
+    page.route("**/v1/skills/book_room*", lambda route: held.append(route), times=1)
+    press(page, "Review and run")
+    press(page, "Confirm and run")
+    press(page, "Stop waiting")
+    expect(result).to_contain_text("A write cannot be cancelled")
+    with page.expect_request("**/v1/skills/book_room*") as repeat:
+        press(page, "Get the outcome")
+    assert repeat.value.headers["idempotency-key"] == held[0].request.headers["idempotency-key"]
+    expect(result.locator("dd")).to_have_text("1")
+
+
 def test_approval_of_a_skill_and_a_flow_that_waits(page, site):
     def run(skill):
         result = visit(page, skill)
@@ -171,6 +186,9 @@ def test_a_stream_shows_progress_and_can_be_cancelled(page):
 
 def test_files_go_up_and_come_down(page):
     result = visit(page, "count_words")
+    box(page, "file").set_input_files({"name": "x" * 300, "mimeType": "text/plain", "buffer": b""})
+    press(page, "Run")
+    expect(page.locator(".try-error")).to_contain_text("was not uploaded: name the file in at most 255")
     box(page, "file").set_input_files({"name": "a&b é.txt", "mimeType": "text/plain", "buffer": b"one two three"})
     press(page, "Run")
     expect(result).to_contain_text("a&b é.txt has 3 words.")

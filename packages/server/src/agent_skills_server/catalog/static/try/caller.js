@@ -1,7 +1,7 @@
 // Takes arguments to an outcome: the confirmation, the idempotency key, approval, and what to do when no reply comes.
 import { h } from "../dom.js";
 import { code, confirm } from "../ui.js";
-import { button } from "./inputs.js";
+import { button, meant } from "./inputs.js";
 import { pretty } from "./json.js";
 import { keyFor } from "./keys.js";
 import { send } from "./send.js";
@@ -54,8 +54,7 @@ export function caller({ skill, ref, args, result, signal, me, onBusy }) {
     const first = !given.keys?.open();
     const call = { ...given, key: given.key ?? given.keys?.take() };
     const stop = new AbortController();
-    // The second half of a double click may land on this button, which has just appeared.
-    const listeners = result.running(button(call.key ? "Stop waiting" : "Cancel", (event) => event.detail < 2 && stop.abort()));
+    const listeners = result.running(button(call.key ? "Stop waiting" : "Cancel", meant(() => stop.abort())));
     const began = performance.now();
     let outcome;
     try {
@@ -78,7 +77,7 @@ export function caller({ skill, ref, args, result, signal, me, onBusy }) {
     if (error.kind === "invalid_input") args.blame(error.message);
   }
 
-  const retry = (call, text) => button(text, alone(() => attempt(call)), PRIMARY);
+  const retry = (call, text) => button(text, meant(alone(() => attempt(call))), PRIMARY);
   const anew = (call) => button("Run as a new call", alone(() => startOver(call)));
 
   function unanswered(call, stopped, error) {

@@ -13,6 +13,9 @@ const SAMPLES = { date: "2030-12-31", "date-time": "2030-12-31T09:00:00Z", time:
 
 export const button = (text, onclick, attrs = {}) => h("button", { type: "button", class: "button", onclick, ...attrs }, text);
 
+/** A listener that ignores the second half of a double click, which may land on a button that has just come into view. */
+export const meant = (listener) => (event) => event.detail < 2 && listener();
+
 export function textInput(shape, { value, name, blankIsText }) {
   const long = shape.maxLength > 255 || (!shape.maxLength && (LONG_NAME.test(name) || shape.contentMediaType));
   // Even short text gets a text area, since an input would drop the line breaks of what is pasted.

@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { empty, failure } from "../ui.js";
 import { caller } from "./caller.js";
 import { editor } from "./editor.js";
-import { button } from "./inputs.js";
+import { button, meant } from "./inputs.js";
 import { parse } from "./json.js";
 import { panel } from "./panel.js";
 
@@ -41,7 +41,7 @@ async function build(detail, { params, signal, me }) {
     h("div", { class: "try-bar" }, h("h2", {}, "Arguments"), args.switcher),
     ...(examples.length ? [h("div", { class: "try-examples", role: "group", "aria-label": "Examples" }, h("span", { class: "muted" }, "Fill from"), ...examples)] : []),
     args.element,
-    h("div", { class: "try-actions" }, run, dryRun, button("Clear", () => args.fill({}), { class: "try-link" })),
+    h("div", { class: "try-actions" }, run, dryRun, button("Clear", meant(() => args.fill({})), { class: "try-link" })),
   );
   return [form, result.element];
 }
