@@ -15,7 +15,8 @@ export function chart({ title, lines, format, least, bars = false, signal }) {
   const readout = h("p", { class: "readout" });
   const frame = h("div", { class: "plot", tabindex: 0, role: "slider", "aria-label": title, "aria-valuemin": 0 }, plot);
   const keys = lines.map(({ name, tone }) => h("span", { class: `key series-${tone}` }, name));
-  const caption = h("figcaption", {}, h("strong", {}, title), ...(lines.length > 1 ? keys : []));
+  const unit = h("span", { class: "muted small" });
+  const caption = h("figcaption", {}, h("strong", {}, title), lines.length > 1 ? keys : unit);
   const figure = h("figure", { class: "card chart" }, caption, readout, frame);
   let [points, step, width, chosen] = [[], 60, 0, null];
 
@@ -74,6 +75,7 @@ export function chart({ title, lines, format, least, bars = false, signal }) {
   signal.addEventListener("abort", () => observer.disconnect());
   figure.show = (...data) => {
     [points, step] = data;
+    if (bars) unit.textContent = step === 60 ? "per minute" : `per ${step / 60} minutes`;
     draw();
   };
   return figure;

@@ -15,8 +15,8 @@ export function questionCard({ key, skill, question }, send) {
 
   /** `decide` gives the fields of the answer, or false to send none. */
   function button(words, look, decide) {
-    async function onclick() {
-      if (busy) return;
+    async function onclick(event) {
+      if (busy || event.detail > 1) return; // The second half of a double click may land on the next question.
       busy = true;
       problem.replaceChildren();
       try {

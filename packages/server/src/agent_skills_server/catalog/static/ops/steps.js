@@ -22,9 +22,9 @@ export function groups(run) {
     // A loop over no items leaves no record.
     const absent = run.status === "succeeded" || underWay.has(step.id) ? "no items" : run.outcome ? "not run" : "pending";
     const status = URGENCY.find((each) => own.some((record) => record.status === each)) ?? absent;
-    const done = items.filter((item) => item.status === "succeeded").length;
+    const alike = items.filter((item) => item.status === status).length;
     const undone = all.some(({ key, status }) => key.endsWith(":undo") && status === "succeeded");
-    const note = [status, items.length && `${done} of ${count(items.length, "item")}`, undone && "undone"];
+    const note = [alike ? `${alike} of ${count(items.length, "item")} ${status}` : status, undone && "undone"];
     return { ...step, records: all, status, note: note.filter(Boolean).join(", ") };
   });
 }
@@ -39,7 +39,7 @@ export function stepList(steps) {
   return h("ul", { class: "card steps" }, ...steps.map(stepItem));
 }
 
-function stepItem({ id, skill, status, note, records }) {
+function stepItem({ id, skill, status, records }) {
   const own = records.find(({ key }) => key === id);
   const urgency = (record) => URGENCY.indexOf(record.status);
   const inner = records
@@ -47,8 +47,9 @@ function stepItem({ id, skill, status, note, records }) {
     .sort((a, b) => urgency(a) - urgency(b) || a.key.localeCompare(b.key, "en", { numeric: true }));
   const rows = inner.slice(0, MOST).map((record) => h("li", {}, ...describe(record)));
   if (inner.length > MOST) rows.push(h("li", { class: "muted" }, `and ${inner.length - MOST} more`));
-  const fold = inner.length ? [h("details", {}, h("summary", {}, `${count(inner.length, "call")}: ${note}`), h("ul", {}, ...rows))] : [];
-  return h("li", { "data-key": `step ${id}`, tabindex: -1 }, ...describe({ ...own, key: id, skill, status }), ...fold);
+  const tally = [...Map.groupBy(inner, (record) => record.status)].map(([word, alike]) => `${alike.length} ${word}`).join(", ");
+  const fold = inner.length > 0 && h("details", {}, h("summary", {}, `${count(inner.length, "call")}: ${tally}`), h("ul", {}, rows));
+  return h("li", { "data-key": `step ${id}`, tabindex: -1 }, ...describe({ ...own, key: id, skill, status }), fold);
 }
 
 function describe({ key, skill, status, started, ended, error, by }) {
@@ -58,7 +59,7 @@ function describe({ key, skill, status, started, ended, error, by }) {
     { class: "step" },
     h("div", {}, statusBadge(status)),
     h("strong", { class: "mono" }, key),
-    skill && link(skillLink(skill), skill),
+    Boolean(skill) && link(skillLink(skill), skill),
     h("span", { class: "muted" }, notes),
   );
   return error ? [line, errorLine(error)] : [line];

@@ -5,7 +5,7 @@ import { badge, count } from "../ui.js";
 import { errorLine, facts, link, section, when } from "./parts.js";
 
 const HIGH_ERROR_RATE = 0.05;
-const FIRST = 6;
+const FIRST = 8;
 
 export const rate = ({ calls, errors }) => (calls ? errors / calls : null);
 export const percent = (share) => `${Number((share * 100).toPrecision(3))}%`;
@@ -41,7 +41,7 @@ export function trouble({ problems, packages, skills, failures }, href) {
 }
 
 function item(state, tone, name, words) {
-  const text = h("div", {}, h("strong", { class: "mono" }, name), h("p", { class: "muted" }, words));
+  const text = h("div", { class: "trouble-text" }, name && h("strong", { class: "mono" }, name), h("p", { class: "muted" }, words));
   return h("li", {}, h("div", {}, badge(state, tone)), text);
 }
 
@@ -61,5 +61,5 @@ export function failureList(failures, single) {
 function failureItem(failure) {
   const id = (text) => text && h("code", { class: "whole" }, text);
   const about = [["When", when(failure.t)], ["Caller", failure.caller], ["Call id", id(failure.call_id)], ["Trace id", id(failure.trace_id)]];
-  return h("li", {}, errorLine(failure), facts(about));
+  return h("li", {}, errorLine({ kind: failure.kind, message: failure.message ?? "Another caller's call. An admin sees its message." }), facts(about));
 }

@@ -56,21 +56,16 @@ function choose({ nodes, edges }, focus, text) {
   const view = (ids, words) => ({ nodes: [...new Set(ids)].map((id) => byId.get(id)), edges, words });
   const near = focus ? around(focus, edges) : new Set(byId.keys());
   if (text) {
-    const found = new Set([...near].filter((id) => byId.get(id).name.toLowerCase().includes(text)));
-    const touching = edges.filter(({ from, to }) => (found.has(from) || found.has(to)) && near.has(from) && near.has(to));
-    const ids = [...found, ...touching.flatMap(({ from, to }) => [from, to])];
-    return view(ids.length > MOST ? [...holders(found, edges), ...ids] : ids, `${count(found.size, "name")} found, with their neighbours.`);
+    const found = [...near].filter((id) => byId.get(id).name.toLowerCase().includes(text));
+    const ends = Map.groupBy(edges.flatMap(({ from, to }) => [[from, to], [to, from]]), ([id]) => id);
+    const ids = found.flatMap((id) => [id, ...(ends.get(id) ?? []).flat()]).filter((id) => near.has(id));
+    return view(ids, `${count(found.length, "name")} found, with neighbours.`);
   }
   if (focus) return view(near, `Around ${focus.name}.`);
   if (nodes.length <= WHOLE) return view(near, `${count(nodes.length, "node")}.`);
   const packages = nodes.filter(({ kind }) => kind === "package");
   const words = `${count(nodes.length - packages.length, "skill")} in ${count(packages.length, "package")}. Open a package, or filter.`;
   return { nodes: packages, edges: betweenPackages(edges), words };
-}
-
-function holders(ids, edges) {
-  const first = new Set([...ids].slice(0, MOST / 2));
-  return edges.filter(({ kind, to }) => kind === "holds" && first.has(to)).map(({ from }) => from);
 }
 
 /** The node, all that it leads to, and all that leads to it. For a package, also all that leads to its skills. */

@@ -11,10 +11,10 @@ import { badge, duration, table } from "../ui.js";
 
 const WINDOWS = [["900", "Last 15 minutes"], ["3600", "Last hour"], ["21600", "Last 6 hours"], ["86400", "Last 24 hours"]];
 const REFRESH = 5;
-const ROWS = 25;
+const ROWS = 15;
 
 const number = (value) => value.toLocaleString("en");
-const took = (seconds) => (seconds === null ? "–" : duration(seconds));
+const took = (seconds) => (seconds !== null && seconds < 0.0001 ? "<0.1 ms" : duration(seconds));
 
 export async function render(context) {
   const { name } = context.params;
@@ -41,8 +41,8 @@ async function watch(skill, { query, signal }) {
       wrong.show(trouble(health, href));
       totals.show(summary(health, skill));
       for (const each of charts) each.show(health.series, health.step);
-      failures.show(failureList(health.failures, Boolean(skill)));
-      states.show(!skill && skillTable(health.skills, href), packageTable(health.packages));
+      failures.show(failureList(health.failures, Boolean(skill) && health.skills.length === 1));
+      states.show((!skill || health.skills.length > 1) && skillTable(health.skills, href), packageTable(health.packages));
     },
     pause: () => REFRESH,
     signal,
@@ -61,14 +61,14 @@ function makeCharts(signal) {
   return [
     { title: "Calls", lines: [{ name: "calls", tone: "accent", value: ({ calls }) => calls }], format: number, least: 2, bars: true },
     { title: "Error rate", lines: [{ name: "errors", tone: "bad", value: rate }], format: percent, least: 0.1 },
-    { title: "Latency", lines: latency, format: (seconds) => (seconds ? duration(seconds) : "0"), least: 0.002 },
+    { title: "Latency", lines: latency, format: (seconds) => (seconds ? took(seconds) : "0"), least: 0.002 },
   ].map((options) => chart({ ...options, signal }));
 }
 
-function summary({ series, step, skills }, single) {
+function summary({ series, skills }, single) {
   const sum = (rows, field) => rows.reduce((total, row) => total + row[field], 0);
   const [calls, errors] = [sum(series, "calls"), sum(series, "errors")];
-  const own = single && skills[0];
+  const own = single && skills.length === 1 && skills[0]; // A contract has one entry for each implementation.
   return facts([
     ["Calls", number(calls)],
     ["Errors", calls ? `${number(errors)} (${percent(errors / calls)})` : "0"],
@@ -76,7 +76,6 @@ function summary({ series, step, skills }, single) {
     ["p95", own && took(own.p95)],
     ["In flight", number(sum(skills, "in_flight"))],
     ["Breaker", own && breaker(own)],
-    ["Each point", `${number(step / 60)} min`],
   ]);
 }
 
@@ -104,7 +103,7 @@ function skillTable(skills, href) {
 
 function packageTable(packages) {
   const rows = packages
-    .toSorted((a, b) => (b.state.worker_crashes ?? 0) - (a.state.worker_crashes ?? 0))
+    .toSorted((a, b) => (b.state.worker_crashes ?? -1) - (a.state.worker_crashes ?? -1))
     .map(({ name, version, isolation, state }) => [
       link(address("#/", { package: name }), name),
       version,
