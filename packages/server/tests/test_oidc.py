@@ -109,3 +109,14 @@ async def test_the_challenge_leads_an_mcp_client_to_the_issuer(server, issuer):
     assert f'resource_metadata="{address}"' in (await server.client.post("/mcp")).headers["www-authenticate"]
     metadata = (await server.client.get(address)).json()
     assert (metadata["resource"], metadata["authorization_servers"]) == (f"{server.url}/mcp", [issuer.url])
+
+
+async def test_a_session_lasts_only_as_long_as_its_jwt(server, issuer, monkeypatch):
+    token = issuer.sign()
+    session = (await server.client.post("/v1/session", json={"token": token})).json()["session"]
+    assert (await server.me(session)).json()["name"] == f"{issuer.url}#admin"
+    stored = b"".join(file.read_bytes() for file in server.runtime.config.state.iterdir() if file.is_file())
+    assert b"session:" in stored and token.encode() not in stored and session.encode() not in stored
+    monkeypatch.setattr("agent_skills_server.access.oidc._LEEWAY", -3600)  # As if an hour had passed.
+    monkeypatch.setattr("agent_skills_server.access.oidc.time", SimpleNamespace(time=lambda: time.time() + 3600))
+    assert (await server.me(session)).status_code == 401
