@@ -214,7 +214,10 @@ def test_a_killed_server_resumes_reads_and_asks_about_writes(skctl_serve, tmp_pa
     server = skctl_serve("--isolation", "none")
     until(lambda: logs()[0] == "xx")  # With no request.
     until(lambda: [*map(status, ("read", "skipped", "retried"))] == ["succeeded", "waiting", "waiting"])
-    server.client.post("/v1/runs/skipped/resume", json={"action": "skip", "output": {}}).raise_for_status()
+    digest = server.client.get("/v1/runs/skipped").json()["steps"][0]["question"]["digest"]
+    for given, code in (("stale", 409), (digest, 200)):
+        answer = {"action": "skip", "output": {}, "digest": given}
+        assert server.client.post("/v1/runs/skipped/resume", json=answer).status_code == code
     [key] = server.client.post(**rpc("tasks/get", {"taskId": "retried"})).json()["result"]["inputRequests"]
     for content in (None, {"action": "retry"}):
         assert status("retried") == "waiting"

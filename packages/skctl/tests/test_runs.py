@@ -103,6 +103,8 @@ def test_a_worker_drains_on_sigterm_and_a_killed_one_leaves_a_question(skctl, he
         gate.touch()
         assert worker.wait(60) == 0
     assert "drained: succeeded" in here("flow show drained")
-    assert "skctl flow resume --skip cut send" in here("flow resume cut", 4)
-    assert "cut: succeeded" in here("flow resume cut --skip --output {}")
+    command = here("flow resume cut", 4).partition("If it did:     skctl ")[2].splitlines()[0]
+    assert command.startswith("flow resume --digest ") and command.endswith(" --skip cut send")
+    here("flow resume cut --retry --digest stale", 5)
+    assert "cut: succeeded" in here(f"{command} --output {{}}")
     assert sent.read_text() == "xx"

@@ -120,10 +120,14 @@ class Runs:
         *,
         action: Literal["retry", "skip"] = "retry",
         output: Any = None,
+        digest: str | None = None,
         by: str = "",
         caller: str | None = None,
     ) -> Run:
-        """Make a write that was cut off again, or skip it and let `output` stand for its result."""
+        """Make a write that was cut off again, or skip it and let `output` stand for its result.
+
+        With the question's `digest`, the answer holds only for the attempt that was shown.
+        """
         row = await self._store.find(run_id, caller)
         answer = {"action": action, "by": by, "output": stand_in(action, output)}
         if output is not None:
@@ -133,7 +137,7 @@ class Runs:
                 plan = await self._store.plan(row["uid"])
                 check_stand_in(self._runtime, cut_off[meant[0]], plan["allowed"], answer["output"])
         await self._runtime.files.hold_all(answer["output"], row["caller"], row["uid"])
-        await self._store.answer(row, chooser(run_id, "cut_off", step, None), answer)
+        await self._store.answer(row, chooser(run_id, "cut_off", step, digest), answer)
         return await self.get(run_id, row["caller"])
 
     async def cancel(self, run_id: str, caller: str | None = None) -> Run:

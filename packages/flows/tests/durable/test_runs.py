@@ -174,3 +174,24 @@ async def test_a_newer_format_is_refused(world):
     with closing(sqlite3.connect(runtime.config.state / "runs.db")) as db, db:
         db.execute("UPDATE skill_run_format SET format = 2")
     assert "format 2" in await refused(world.open()[1].list())
+
+
+async def test_an_answer_about_one_attempt_does_not_retry_the_next(world):
+    world.flow("f", world.step("a", job={"gate": "gate"}))
+    runtime, runs = world.open()
+    call = asyncio.create_task(refused(runtime.call("f", {}, idempotency_key="k")))
+    await world.until(lambda: world.log)
+    await runs.drain(0)
+    await call
+    _, runs = world.open()
+    first = (await runs.wait("k")).steps[0].question["digest"]
+    await runs.resume("k", digest=first)
+    call = asyncio.create_task(runs.wait("k"))
+    await world.until(lambda: len(world.log) == 2)
+    await runs.drain(0)
+    await asyncio.gather(call, return_exceptions=True)
+    _, runs = world.open()
+    second = (await runs.wait("k")).steps[0].question["digest"]
+    assert "another attempt" in await refused(runs.resume("k", digest=first))
+    await runs.resume("k", action="skip", digest=second)
+    assert ((await runs.wait("k")).status, world.log) == ("succeeded", ["a", "a"])

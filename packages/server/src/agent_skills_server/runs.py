@@ -43,11 +43,15 @@ class RunDesk:
             runs = self._gateway.runs
             return await runs.approve(run.id, step, digest=digest, approved=approved, by=by, caller=run.caller)
 
-    async def resume(self, run_id: str, step: str | None, action: Literal["retry", "skip"], output: Any) -> "Run":
+    async def resume(
+        self, run_id: str, step: str | None, digest: str | None, action: Literal["retry", "skip"], output: Any
+    ) -> "Run":
         """Decide about a write that was cut off."""
         async with self._request("resume_run"):
             run, by = await self._steerable(run_id), self._principal.name
-            return await self._gateway.runs.resume(run.id, step, action=action, output=output, by=by, caller=run.caller)
+            return await self._gateway.runs.resume(
+                run.id, step, action=action, output=output, digest=digest, by=by, caller=run.caller
+            )
 
     async def cancel(self, run_id: str) -> "Run":
         """Stop a run."""

@@ -150,4 +150,4 @@ def test_a_cut_off_item_shows_exact_arguments_and_keeps_what_was_typed(site, pag
         page.get_by_role("button", name=f"{press}:").click()
         with page.expect_request(re.compile("/resume")) as sent:
             button(page.get_by_role("dialog"), press).click()
-        assert sent.value.post_data_json == {"step": "refund[1]", **answer}
+        assert sent.value.post_data_json == {"step": "refund[1]", "digest": "d", **answer}

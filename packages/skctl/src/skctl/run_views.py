@@ -39,13 +39,14 @@ def _question(run: Run, step: StepState, question: dict[str, Any]) -> str:
     arguments = indent(json.dumps(question["arguments"], indent=2, ensure_ascii=False))
     caller = shlex.quote(f"--caller={run.caller}") + " " if run.caller else ""
     which = shlex.join([*(["--"] if run.id.startswith("-") else []), run.id, step.key])
+    options = f"{caller}--digest {question['digest']} " if question["digest"] else caller
     if question["kind"] == "approval":
-        command = f"skctl flow approve {caller}--digest {question['digest']} {which}"
+        command = f"skctl flow approve {options}{which}"
         return f"{step.key} needs approval to run {step.skill} with:\n{arguments}\nApprove it: {command}"
     return (
         f"{step.key} was cut off, and {step.skill} may have run with:\n{arguments}\n"
-        f"If it did not: skctl flow resume {caller}--retry {which}\n"
-        f"If it did:     skctl flow resume {caller}--skip {which}"
+        f"If it did not: skctl flow resume {options}--retry {which}\n"
+        f"If it did:     skctl flow resume {options}--skip {which}"
     )
 
 

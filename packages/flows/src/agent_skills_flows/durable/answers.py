@@ -12,6 +12,10 @@ from agent_skills_flows.durable.plan import pin
 from agent_skills_flows.durable.store import refusal
 
 _WAITS = {"approval": "waits for approval", "cut_off": "was cut off"}
+_STALE = {
+    "approval": "would run with other arguments than those you approved",
+    "cut_off": "was cut off in another attempt than the one you answered. Find out whether this one took effect.",
+}
 
 
 def chooser(run_id: str, kind: str, step: str | None, digest: str | None) -> Callable[[dict[str, Any]], str]:
@@ -26,7 +30,7 @@ def chooser(run_id: str, kind: str, step: str | None, digest: str | None) -> Cal
         if len(keys) > 1:
             raise refusal(ErrorKind.INVALID_INPUT, f"{len(keys)} steps wait. Name one, such as {', '.join(keys[:5])}.")
         if digest not in (None, questions[keys[0]]["digest"]):
-            raise refusal(ErrorKind.CONFLICT, f"{keys[0]} would run with other arguments than those you approved")
+            raise refusal(ErrorKind.CONFLICT, f"{keys[0]} {_STALE[kind]}")
         return keys[0]
 
     return choose

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
+from hashlib import sha256
 from typing import TYPE_CHECKING, Any
 
 from agent_skills_core import Effect, ErrorKind, SkillError
@@ -93,7 +94,9 @@ class DurableSteps:
             arguments, digest = await self._life.runtime.inspect(step.skill, step.arguments, **options)
         except SkillError:  # The skill is out of order, and a person may still say skip.
             arguments, digest = None, None
-        return _asking(record, "cut_off", arguments, digest)
+        # The same arguments may be cut off again, and an answer about one attempt must not hold for the next.
+        attempt = repr((digest, record.lease, record.detail.get("started")))
+        return _asking(record, "cut_off", arguments, sha256(attempt.encode()).hexdigest())
 
     async def _attempt(self, step: StepCall, record: Record) -> Record:
         life, asked = self._life, list[ApprovalRequest]()
@@ -101,7 +104,9 @@ class DurableSteps:
         async def approve(request: ApprovalRequest) -> bool:
             if request.digest != record.detail.get("approved"):
                 asked.append(request)
-            return not asked
+            if asked:  # False would count as a refusal, and so as a failure of the skill.
+                raise refusal(ErrorKind.APPROVAL_REQUIRED, f"{step.skill}: it waits for approval")
+            return True
 
         try:
             info = life.runtime.describe(step.skill, life.options["may_call"])

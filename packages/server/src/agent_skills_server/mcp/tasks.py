@@ -107,7 +107,7 @@ async def _answer(desk: RunDesk, run: "Run", answers: dict[str, dict[str, Any]])
         elif answer.get("action") == "accept":
             with suppress(KeyError, TypeError):  # Without a choice, the question stays open.
                 if (action := answer["content"]["action"]) in ("retry", "skip"):
-                    await desk.resume(run.id, step.key, action, None)
+                    await desk.resume(run.id, step.key, step.question["digest"], action, None)
 
 
 def _waiting(run: "Run") -> "dict[str, StepState]":

@@ -46,6 +46,7 @@ class Resumption(_Body):
 
     action: Literal["retry", "skip"]
     step: str | None = Field(default=None, description="The step's key. Needed when several wait.")
+    digest: str | None = Field(default=None, description="From the question. The answer then holds only for it.")
     output: Any = Field(default=None, description="With skip: what later steps get as the step's output.")
 
 

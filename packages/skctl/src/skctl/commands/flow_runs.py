@@ -73,17 +73,24 @@ def resume(parser: Parser, argv: list[str], console: Console) -> int:
     choice("--retry", dest="action", action="store_const", const="retry", help="The write did not happen: run it.")
     choice("--skip", dest="action", action="store_const", const="skip", help="Go on without running it again.")
     parser.add_argument("--output", metavar="JSON", help="With --skip: what later steps get as the step's output.")
+    parser.add_argument("--digest", help="From `skctl flow show`. The answer then holds only for that attempt.")
     options = _read(parser, argv, "the run")
     if options.output is not None and options.action != "skip":
         parser.error("--output goes with --skip")
-    if options.action is None and (options.step or options.background):
+    if options.action is None and (options.step or options.digest or options.background):
         parser.error("say --retry or --skip")
     output = None if options.output is None else parse_json(options.output, "--output")
 
     async def work(runs: Runs) -> Run:
         if options.action:
             await runs.resume(
-                options.id, options.step, action=options.action, output=output, by=person(), caller=options.caller
+                options.id,
+                options.step,
+                action=options.action,
+                output=output,
+                digest=options.digest,
+                by=person(),
+                caller=options.caller,
             )
         return await (runs.get if options.background else runs.wait)(options.id, options.caller)
 

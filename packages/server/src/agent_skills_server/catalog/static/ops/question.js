@@ -21,7 +21,7 @@ export function questionCard({ key, skill, question }, send) {
       problem.replaceChildren();
       try {
         const answer = await decide();
-        if (answer && card.isConnected) await send(approval ? "approve" : "resume", { step: key, ...answer });
+        if (answer && card.isConnected) await send(approval ? "approve" : "resume", { step: key, digest: question.digest, ...answer });
       } catch (error) {
         problem.replaceChildren(failure(error));
       }
@@ -38,18 +38,18 @@ export function questionCard({ key, skill, question }, send) {
     { class: "card question", "aria-label": `Question of ${key}` },
     h("div", { class: "row" }, h("h2", { class: "mono" }, key), badge(approval ? "Needs approval" : "Cut off", "warn")),
     h("p", {}, link(skillLink(skill), skill), words),
-    question.digest ? code(showExactly(question.arguments)) : h("p", { class: "muted" }, "Its arguments cannot be read now."),
+    question.arguments !== null ? code(showExactly(question.arguments)) : h("p", { class: "muted" }, "Its arguments cannot be read now."),
     facts([["Digest", question.digest && h("code", {}, question.digest)]]),
-    ...(approval ? approving(question, button) : resuming(skill, button)),
+    ...(approval ? approving(button) : resuming(skill, button)),
     problem,
   );
   return card;
 }
 
-function approving({ digest }, button) {
+function approving(button) {
   const body = "The step fails as forbidden, and cannot be approved later.";
-  const refuse = async () => (await confirm({ title: "Refuse this step?", body, action: "Refuse" })) && { digest, approved: false };
-  return [h("div", { class: "row" }, button("Approve", "primary", () => ({ digest, approved: true })), button("Refuse", "", refuse))];
+  const refuse = async () => (await confirm({ title: "Refuse this step?", body, action: "Refuse" })) && { approved: false };
+  return [h("div", { class: "row" }, button("Approve", "primary", () => ({ approved: true })), button("Refuse", "", refuse))];
 }
 
 function resuming(skill, button) {
