@@ -9,7 +9,7 @@ from agent_skills_core import SkillError
 from agent_skills_core.call import Call
 from agent_skills_core.tracing import trace_id
 
-from agent_skills_runtime.stats import SkillStats
+from agent_skills_runtime.stats import NOT_ERRORS, SkillStats
 
 MINUTE, QUARTER, HOUR, DAY = 60, 900, 3600, 86400
 FAILURES = 10
@@ -67,6 +67,8 @@ class History:
 
     def failed(self, call: Call, error: SkillError) -> None:
         """Keep a failure, in place of the oldest."""
+        if error.kind.value in NOT_ERRORS:
+            return
         message, trace = error.message[:_MESSAGE].encode(errors="replace").decode(), trace_id(call.traceparent)
         self._failures.append(
             Failure(

@@ -8,6 +8,8 @@ from typing import Self
 
 BOUNDS = tuple(step * 10.0**power for power in range(-5, 3) for step in (1, 2.5, 5))
 """The upper bounds of the latency buckets, in seconds: 10 µs to 500 s."""
+NOT_ERRORS = ("success", "cancelled", "approval_required")
+"""The endings that are no failure. A call that waits for a person has not gone wrong."""
 
 
 class SkillStats:
@@ -43,8 +45,8 @@ class SkillStats:
 
     @property
     def errors(self) -> int:
-        """Calls that ended in an error."""
-        return self.calls - self.endings["success"] - self.endings["cancelled"]
+        """Calls that ended in an error, other than the need for approval."""
+        return self.calls - sum(self.endings[ending] for ending in NOT_ERRORS)
 
     def percentile(self, percent: float) -> float:
         """An estimate in seconds, interpolated inside its bucket; 0 before the first call."""

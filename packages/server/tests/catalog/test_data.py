@@ -71,7 +71,7 @@ def test_nothing_hidden_is_named(site, caller):
     hidden = {row["name"] for row in get(site)["skills"]} - seen | {"admin", "billing"}
     answers = [get(site, path, caller) for path in ("", "/health", "/graph")]
     answers += [get(site, f"/health?skill={name}", caller) for name in seen]
-    answers += [get(site, f"/skills/{name}", caller) | {"skill": None} for name in seen]
+    answers += [get(site, f"/skills/{name}", caller) for name in seen]
     assert "find_order" in seen and "refund_order" in hidden
     assert [name for name in hidden if name in json.dumps(answers)] == []
     for path in ("skills/refund_order", "health?skill=refund_order"):
@@ -93,3 +93,22 @@ def test_the_graph_joins_its_nodes(site):
 def test_a_bad_window_is_named(site, query):
     reply = site.client.get(f"/v1/catalog/health?{query}")
     assert (reply.status_code, "window" in reply.json()["error"]["message"]) == (400, True)
+
+
+def test_waiting_for_approval_is_no_failure(site):
+    health = get(site, "/health?skill=refund_order")
+    row = next(row for row in get(site)["skills"] if row["name"] == "refund_order")
+    assert row["calls"] > 0
+    assert (row["errors"], health["skills"][0]["errors"], health["failures"]) == (0, 0, [])
+
+
+def test_a_flow_does_not_name_a_hidden_step(site):
+    def named(caller):
+        one, every = (
+            site.client.get(f"/v1/skills{path}", headers=site.by(caller)).json() for path in ("/refund_and_notify", "")
+        )
+        assert one in every
+        return [step["skill"] for step in one["metadata"]["flow"]["steps"]]
+
+    assert named("auditor") == ["find_order", None, None, None]
+    assert named("admin") == ["find_order", "export_orders", "refund_order", "notify_customer"]

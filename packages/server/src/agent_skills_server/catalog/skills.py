@@ -7,8 +7,10 @@ from agent_skills_core import ErrorKind
 from agent_skills_core.injection import setting_variable
 from agent_skills_runtime import SkillInfo
 from agent_skills_runtime.permissions import review
+from agent_skills_runtime.stats import NOT_ERRORS
 
 from agent_skills_server.catalog.view import View, ref
+from agent_skills_server.listing import entry
 
 _MEANINGS = {
     ErrorKind.INVALID_INPUT: "The arguments are wrong. The message names the field.",
@@ -46,7 +48,7 @@ def row(view: View, info: SkillInfo) -> dict[str, Any]:
         "kind": view.kind(info),
         "updated": view.packages[info.package].updated,
         "calls": sum(count for _, count in endings),
-        "errors": sum(count for ending, count in endings if ending not in ("success", "cancelled")),
+        "errors": sum(count for ending, count in endings if ending not in NOT_ERRORS),
         "last_called": max((r["past"]["last_called"] or 0 for r in traffic if r["past"]), default=0) or None,
         "may_call": view.principal.may_call(info),
         "needs_settings": bool(answering) and all(_missing_settings(view, member) for member in answering),
@@ -64,9 +66,9 @@ def detail(view: View, info: SkillInfo) -> dict[str, Any]:
     callers: Counter[str] = Counter()
     for reading in traffic:
         callers.update(reading["past"]["callers"] if reading["past"] else {})
-    missing = {entry["line"]: entry for member in answering for entry in _missing_settings(view, member)}
+    missing = {each["line"]: each for member in answering for each in _missing_settings(view, member)}
     return {
-        "skill": info.to_json(),
+        "skill": entry(info, view.by_name),
         "may_call": view.principal.may_call(info),
         "approval": approval,
         "error_kinds": [{"kind": k, "meaning": text} for k, text in _MEANINGS.items() if k in kinds or k in seen],

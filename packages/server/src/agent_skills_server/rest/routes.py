@@ -11,6 +11,7 @@ from starlette.routing import Route
 
 from agent_skills_server.body import BodyError
 from agent_skills_server.gateway import Gateway
+from agent_skills_server.listing import entry, names_of
 from agent_skills_server.rest.files import download, upload
 from agent_skills_server.rest.openapi import document
 from agent_skills_server.rest.replies import refusal
@@ -49,11 +50,15 @@ async def _audited(
 
 
 async def _list(gateway: Gateway, request: Request) -> Response:
-    return JSONResponse([info.to_json() for info in gateway.skills(request.scope["principal"])])
+    skills = gateway.skills(request.scope["principal"])
+    visible = names_of(skills)
+    return JSONResponse([entry(info, visible) for info in skills])
 
 
 async def _describe(gateway: Gateway, request: Request) -> Response:
-    return JSONResponse(gateway.describe(request.scope["principal"], request.path_params["name"]).to_json())
+    principal = request.scope["principal"]
+    info = gateway.describe(principal, request.path_params["name"])
+    return JSONResponse(entry(info, names_of(gateway.skills(principal))))
 
 
 async def _openapi(gateway: Gateway, request: Request) -> Response:
