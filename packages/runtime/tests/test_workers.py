@@ -227,3 +227,12 @@ def test_a_new_worker_refuses_a_contract_that_pip_has_broken(tmp_path):
     file.write_text(Manifest.parse({"format": 1, "skills": [spec | {"effect": "write"}]}).text())
     with pytest.raises(SkillError, match="another contract"):
         installed._refuse_a_changed_contract("p", file, "", old)
+
+
+async def test_a_death_is_still_counted_after_a_call_succeeds(start, tmp_path):
+    runtime = await start()
+    (tmp_path / "go").touch()
+    assert (await runtime.run("write", {"act": "exit"})).error.kind == "crashed"
+    await runtime.call("read", {"act": "wait", "folder": str(tmp_path)})
+    state = next(reading["state"] for reading in runtime.activity() if reading["skill"] == "write")
+    assert (state["worker_crashes"], state["worker_deaths"]) == (0, 1)

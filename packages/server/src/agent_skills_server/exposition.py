@@ -16,6 +16,7 @@ FAMILIES = {
     "skill_circuit_open": ("gauge", "1 if the breaker is open in any server process."),
     "skill_workers": ("gauge", "Running workers of the skill's package."),
     "skill_worker_crashes": ("gauge", "Deaths of the package's workers since a call last succeeded."),
+    "skill_worker_deaths": ("gauge", "Deaths of the package's workers since it was loaded."),
     "skill_server_processes": ("gauge", "Server processes that are running."),
 }
 WORST = ("circuit_open", "worker_crashes")

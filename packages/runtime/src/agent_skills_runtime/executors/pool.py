@@ -49,14 +49,16 @@ class WorkerPool:
         self._used = 0.0
         self._idle_timer: asyncio.TimerHandle | None = None
         self._crashes = 0
+        self._deaths = 0
         self._last_crashed: Worker | None = None
         self._resume = 0.0
         self._closed = False
 
     @property
     def state(self) -> dict[str, int]:
-        """For metrics: how many workers run, and how many have died since a call last succeeded."""
-        return {"workers": len(self._workers) + len(self._quarantine), "worker_crashes": self._crashes}
+        """For metrics: how many workers run, and how many have died, since a call last succeeded and in all."""
+        workers = len(self._workers) + len(self._quarantine)
+        return {"workers": workers, "worker_crashes": self._crashes, "worker_deaths": self._deaths}
 
     def handler(self, spec: SkillSpec) -> Handler:
         takes_files, gives_files = has_files(spec.input_schema), has_files(spec.output_schema)
@@ -166,6 +168,7 @@ class WorkerPool:
             worker.stop()
 
     def _ended(self, worker: Worker, crashed: bool) -> None:
+        self._deaths += crashed and (worker in self._workers or worker in self._quarantine.values())
         self._quarantine = {key: other for key, other in self._quarantine.items() if other is not worker}
         if worker in self._workers:
             self._workers.remove(worker)

@@ -103,13 +103,13 @@ function skillTable(skills, href) {
 
 function packageTable(packages) {
   const rows = packages
-    .toSorted((a, b) => (b.state.worker_crashes ?? -1) - (a.state.worker_crashes ?? -1))
+    .toSorted((a, b) => (b.state.worker_deaths ?? -1) - (a.state.worker_deaths ?? -1))
     .map(({ name, version, isolation, state }) => [
       link(address("#/", { package: name }), name),
       version,
       isolation,
       state.workers === undefined ? "–" : state.workers ? `${state.workers} running` : "idle",
-      state.worker_crashes ? badge(number(state.worker_crashes), "bad") : String(state.worker_crashes ?? "–"),
+      state.worker_deaths ? badge(number(state.worker_deaths), "bad") : String(state.worker_deaths ?? "–"),
     ]);
   return rows.length && section("Packages", ...folded(["Package", "Version", "Isolation", "Workers", "Crashes"], rows));
 }
