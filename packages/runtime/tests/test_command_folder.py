@@ -112,3 +112,9 @@ def test_a_folder_past_the_size_limit_is_not_copied(tmp_path, monkeypatch):
     with pytest.raises(ManifestError, match="Keep the command's data outside"):
         copies.snapshot(tmp_path, tmp_path / "state")
     assert not (tmp_path / "state").exists()
+
+
+async def test_it_was_updated_when_its_newest_file_was(tmp_path):
+    async with host(tmp_path, manifest()) as runtime:
+        [package] = (package for package in runtime.packages if package.name == "tool")
+        assert package.updated == max(file.stat().st_mtime for file in (tmp_path / "tool").iterdir())

@@ -14,8 +14,8 @@ from agent_skills_runtime.executors.checked import Checked
 from agent_skills_runtime.executors.checked_settings import CheckedSettings
 from agent_skills_runtime.executors.child import Launch
 from agent_skills_runtime.kinds.command_manifest import read
-from agent_skills_runtime.kinds.lookup import Found, Lookup
-from agent_skills_runtime.kinds.snapshot import hold, snapshot
+from agent_skills_runtime.kinds.lookup import Found, Lookup, last_change
+from agent_skills_runtime.kinds.snapshot import files_in, hold, snapshot
 from agent_skills_runtime.package import Executor
 from agent_skills_runtime.sandbox.private import not_its_own
 from agent_skills_runtime.settings import WorkerSettings
@@ -33,6 +33,7 @@ def find(lookup: Lookup) -> Found:
         read(folder / FILE_NAME)  # Its faults are told of the user's file, before anything is copied.
         copy = snapshot(folder, lookup.config.state)
         manifest, program = read(copy / FILE_NAME)
+        updated = last_change(files_in(folder, lookup.config.state))
     except OSError as error:
         raise ManifestError(f"{folder} cannot be copied into the state folder: {error}") from None
 
@@ -62,7 +63,7 @@ def find(lookup: Lookup) -> Found:
             inner = lookup.worker(manifest, argv, env=env, code=code)(settings)
         return _Command(inner, manifest, settings, argv[0], copy, probe)
 
-    return Found(manifest, program.version, None, copy.name, executor, vet=vet)
+    return Found(manifest, program.version, None, copy.name, executor, vet=vet, updated=updated)
 
 
 def _argv(command: Sequence[str], folder: Path, copy: Path) -> list[str]:
