@@ -100,9 +100,14 @@ def test_the_servers_errors_sit_beside_their_fields_and_a_dry_run_previews(page)
 
 
 def test_a_write_is_confirmed_and_never_happens_twice(page):
+    losses = iter(range(2))
+
+    # The route stays on: one that Playwright is taking off can stall the page's next request.
     def lose_reply(route):
+        if next(losses, None) is None:
+            return route.continue_()
         route.fetch()
-        route.abort()
+        return route.abort()
 
     result = visit(page, "book_room")
     box(page, "room").fill("attic")
@@ -116,7 +121,7 @@ def test_a_write_is_confirmed_and_never_happens_twice(page):
     page.get_by_role("button", name="Confirm and run").dblclick()
     expect(result.locator("dd")).to_have_text("1")
 
-    page.route("**/v1/skills/book_room*", lose_reply, times=2)
+    page.route("**/v1/skills/book_room*", lose_reply)
     press(page, "Review and run")
     expect(page.get_by_role("dialog")).to_contain_text("a second time")
     press(page, "Confirm and run")
@@ -136,7 +141,7 @@ def test_a_write_that_is_not_waited_for_still_gives_its_outcome(page):
     held = []
     result = visit(page, "book_room")
     box(page, "room").fill("cellar")
-    page.route("**/v1/skills/book_room*", lambda route: held.append(route), times=1)
+    page.route("**/v1/skills/book_room*", lambda route: route.continue_() if held else held.append(route))
     press(page, "Review and run")
     press(page, "Confirm and run")
     press(page, "Stop waiting")
