@@ -37,6 +37,8 @@ async def diagnose(config: Config, registry: Registry, host: Host) -> list[Probl
     for package in dict.fromkeys(route.package for route in registry.routes):
         if reason := await check_package(package):
             problems.append(Problem(package.name, reason, is_unconfigured(package, config, reason)))
+        else:
+            problems += [Problem(package.name, warning) for warning in package.warnings]
     problems += [Problem("file_roots", f"{root} is not a folder") for root in config.file_roots if not root.is_dir()]
     nearest = next(folder for folder in (config.state, *config.state.parents) if folder.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):

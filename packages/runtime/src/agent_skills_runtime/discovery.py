@@ -179,4 +179,5 @@ class Discovery:
             terms=found.terms,
             vet=found.vet,
             updated=found.updated,
+            warnings=found.warnings,
         )

@@ -63,6 +63,7 @@ class Package:
     vet: Vet | None = None
     updated: float | None = None
     """When its files last changed, in seconds since the epoch. None if they are elsewhere."""
+    warnings: tuple[str, ...] = ()
 
     @cached_property
     def names(self) -> frozenset[str]:

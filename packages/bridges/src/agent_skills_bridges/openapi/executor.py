@@ -1,7 +1,7 @@
 """Calls the service, and says what is known of a failed call's effect."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import AsyncExitStack, aclosing, suppress
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     import httpx
 
 _EXCERPT = 500
-_FAULTS_SHOWN = 10
 
 
 class Service:
@@ -33,13 +32,11 @@ class Service:
         package: str,
         section: OpenApiConfig,
         operations: Mapping[str, Operation],
-        left_out: Callable[[], list[str]],
         settings: CheckedSettings,
     ) -> None:
         self._package = package
         self._section = section
         self._operations = operations
-        self._left_out = left_out
         self._settings = settings
         self._stack = AsyncExitStack()
         self._opening = asyncio.Lock()
@@ -58,12 +55,7 @@ class Service:
         return handle
 
     async def check(self) -> None:
-        """Names the operations that are left out. Nothing is sent: none is known to be a harmless probe."""
-        if faults := self._left_out():
-            more = len(faults) - _FAULTS_SHOWN
-            rest = f"So are {more} more. " if more > 0 else ""
-            message = f"{' '.join(faults[:_FAULTS_SHOWN])} {rest}The rest work. Mend the spec, or use exclude."
-            raise SkillError(ErrorKind.MISCONFIGURED, message, applied=False)
+        """Nothing is sent: no operation is known to be a harmless probe."""
 
     async def aclose(self) -> None:
         self._client = None

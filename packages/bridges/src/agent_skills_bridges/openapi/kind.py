@@ -14,6 +14,8 @@ from agent_skills_runtime.plugins import Kind
 from agent_skills_runtime.settings import WorkerSettings
 from pydantic import AfterValidator, Field, field_validator
 
+_FAULTS_SHOWN = 10
+
 
 def _endpoint(url: str) -> str:
     parts = urlsplit(url)
@@ -74,16 +76,18 @@ def find(lookup: Lookup) -> Found:
     operations, faults = operations_of(document, lookup.name, section)
     manifest = Manifest(format=1, skills=tuple(operation.spec for operation in operations.values()))
 
-    def left_out() -> list[str]:
-        """Nothing until this spec is in service, since a reload refuses a package that fails its check."""
-        runtime, ours = lookup.services.runtime, {id(spec.input_schema) for spec in manifest.skills}
-        return faults if runtime and any(id(info.spec.input_schema) in ours for info in runtime.skills()) else []
-
     def executor(source: WorkerSettings) -> Executor:
         settings = CheckedSettings(lookup.name, manifest, source)
-        return Checked(Service(lookup.name, section, operations, left_out, settings), manifest, settings)
+        return Checked(Service(lookup.name, section, operations, settings), manifest, settings)
 
-    return Found(manifest, section.version or UNVERSIONED, None, sha256(document.text.encode()).hexdigest(), executor)
+    version, fingerprint = section.version or UNVERSIONED, sha256(document.text.encode()).hexdigest()
+    return Found(manifest, version, None, fingerprint, executor, warnings=(_left_out(faults),) if faults else ())
+
+
+def _left_out(faults: list[str]) -> str:
+    more = len(faults) - _FAULTS_SHOWN
+    rest = f"So are {more} more. " if more > 0 else ""
+    return f"{' '.join(faults[:_FAULTS_SHOWN])} {rest}The rest work. Mend the spec, or use exclude."
 
 
 KIND = Kind(OpenApiConfig, find)

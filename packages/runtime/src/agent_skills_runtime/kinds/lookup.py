@@ -57,6 +57,8 @@ class Found:
     terms: Mapping[str, Terms] = field(default_factory=dict)
     vet: Vet | None = None
     updated: float | None = None
+    warnings: tuple[str, ...] = ()
+    """Faults that `doctor` reports, and that stop neither a start nor a reload."""
 
 
 @dataclass(frozen=True)
