@@ -173,6 +173,27 @@ async def test_when_and_on_error(host):
     assert ("put", 0) not in LOG
 
 
+@pytest.mark.parametrize("double", [lambda last: last + last, lambda last: [last, last]], ids=["text", "list"])
+async def test_fallbacks_cannot_double_without_bound(monkeypatch, double):
+    monkeypatch.setattr("agent_skills_flows.engine.fallbacks.MAX_READ", 10_000)
+
+    class Down:
+        async def call(self, call):
+            raise SkillError(ErrorKind.UNAVAILABLE, "down", applied=False)
+
+        def failing(self):
+            pass
+
+    def chain(length):
+        values = ["ab", *(double(f"{{{{ $.s{n}.v }}}}") for n in range(length))]
+        steps = [step(f"s{n}", on_error={"value": {"v": value}}) for n, value in enumerate(values)]
+        return parse(text(*steps, output={"v": f"{{{{ $.s{length}.v }}}}"}), "main.yaml")
+
+    assert await execute(chain(2), {}, Down()) == {"v": double(double("ab"))}
+    with pytest.raises(SkillError, match="more than 10,000 characters"):
+        await execute(chain(16), {}, Down())
+
+
 async def test_for_each_stops_collects_and_is_bounded(host):
     def each(name, **more):
         loop = step("a", given={"n": "{{ $.item }}"}, for_each="{{ $.input.ns }}", concurrency=1, max_items=3, **more)
@@ -238,7 +259,9 @@ async def test_applied_is_honest_through_nesting(host, first, applied):
 async def test_steps_run_under_the_callers_grants(host):
     runtime = host(text(step("a", "drop"), step("b", "put", after=["a"])))
     error = (await runtime.run("main", {}, may_call=lambda info: info.name != "put")).error
-    assert (error.kind, error.applied, LOG) == ("not_found", False, [])
+    assert (error.kind, error.applied, LOG) == ("forbidden", False, [])
+    assert "Grant" in error.message
+    assert "put" not in error.message
     await runtime.call("main", {}, may_call=lambda info: True)
     assert LOG == [("drop", 0), ("put", 0)]
 

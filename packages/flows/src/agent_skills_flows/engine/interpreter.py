@@ -11,6 +11,7 @@ from typing import Any
 from agent_skills_core import ErrorKind, SkillError
 
 from agent_skills_flows.engine.effects import Done, Effects
+from agent_skills_flows.engine.fallbacks import Fallbacks
 from agent_skills_flows.engine.steps import WITHHELD, StepCall, Steps
 from agent_skills_flows.language import Flow, Scope, Step, Undo
 
@@ -59,6 +60,7 @@ class _Interpreter:
             for need in step.needs:
                 self._followers[need].append(at)
         self._effects = Effects()
+        self._fallbacks = Fallbacks()
         self._withheld: set[str] = set()
         self._failure: tuple[str, SkillError] | None = None
         self._stopping = self.undoing = False
@@ -179,7 +181,8 @@ class _Interpreter:
             if step.on_error == "fail":
                 raise
             if step.fallback:
-                return WITHHELD if step.fallback.names & self._withheld else step.fallback.render(scope)
+                withheld = step.fallback.names & self._withheld
+                return WITHHELD if withheld else self._fallbacks.render(step.fallback, scope)
             return error if step.on_error == "collect" else _NOTHING
         if result is not WITHHELD and (writes or step.undo):
             undo = partial(_undo_call, step.undo, key, {step.id: result}, scope) if step.undo else None
