@@ -58,5 +58,20 @@ def test_links_between_pages_lead_somewhere():
     assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
 
 
+def test_links_to_headings_lead_somewhere():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.+)", page.read_text("utf-8"), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+    pattern = re.compile(r"\]\((?!\w+:)([^)#]*)#([^)]+)\)")
+    links = [(page, file or page.name, to) for page in PAGES for file, to in pattern.findall(page.read_text("utf-8"))]
+    assert [(page.name, file, to) for page, file, to in links if to not in anchors(page.parent / file)] == []
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []
+
+
 if __name__ == "__main__":
     asyncio.run(run_page(Path(sys.argv[1])))
