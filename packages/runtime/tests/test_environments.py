@@ -239,6 +239,17 @@ def test_install_records_only_what_passed_and_prune_keeps_what_is_used():
     assert built() == [Path(done.environment).name]
 
 
+def test_install_checks_the_flows_of_the_config():
+    flow = Path("hello.yaml")
+    Path("skills.toml").write_text('[package.mine]\nflows = "hello.yaml"\n')
+    flow.write_text("name: hello\nsteps: [{id: a, skill: greet, input: {loud: true}}]")
+    path = str(greeter())
+    with pytest.raises(ConfigError, match=r'flow hello: .* has no field "loud"'):
+        install(path)
+    flow.write_text("name: hello\nsteps: [{id: a, skill: greet}]")
+    assert install(path).skills == ["greet"]
+
+
 def test_the_command_makes_the_config():
     def skctl(*argv):
         return json.loads(subprocess.check_output([sys.executable, "-m", "skctl", "install", "--json", *argv]))

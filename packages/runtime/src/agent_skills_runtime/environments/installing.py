@@ -21,6 +21,7 @@ from agent_skills_runtime.kinds.lookup import Services
 from agent_skills_runtime.package import Package
 from agent_skills_runtime.permissions import Review, review
 from agent_skills_runtime.registry import Registry
+from agent_skills_runtime.runtime import Runtime
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,7 @@ def _previous(config: Config, name: str, distribution: str) -> str | None:
 
 
 def _check(config: Config, name: str) -> tuple[str | None, Review | None]:
-    services = Services()
+    services = Services(runtime=Runtime([]))  # Flows are checked but never called, so an empty one will do.
     discovery = Discovery(config, services, {})
     discovery.add_all()
     Registry(config, discovery.packages, discovery.problems)
