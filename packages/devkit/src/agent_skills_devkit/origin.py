@@ -13,7 +13,9 @@ FOLDERS = {
     "agent-skills-compat": "packages/compat",
     "agent-skills-core": "packages/core",
     "agent-skills-devkit": "packages/devkit",
+    "agent-skills-flows": "packages/flows",
     "agent-skills-runtime": "packages/runtime",
+    "agent-skills-server": "packages/server",
     "agent-skills-workspace": "tools/workspace",
     "skctl": "packages/skctl",
 }
