@@ -6,12 +6,12 @@ import sqlite3
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 from agent_skills_core import ErrorKind, SkillError
-from agent_skills_runtime.state.postgres import reason_of
+from agent_skills_runtime.state.connecting import DURABLE, is_held, open_postgres, opening_sqlite, reason_of
 
 T = TypeVar("T")
 Row = dict[str, Any]
@@ -143,24 +143,13 @@ class Database:
         import psycopg
 
         self._lost, self._errors = (psycopg.OperationalError,), (psycopg.Error,)
-        db = psycopg.connect(url, autocommit=True, connect_timeout=5, tcp_user_timeout=15_000, keepalives_idle=5)
-        self._open.enter_context(closing(db))
-        # So that the server notices a machine that vanished without closing its connection.
-        db.execute("SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3")
+        db = open_postgres(url, int(self.owner, 16), self._open)
         db.execute("SET idle_in_transaction_session_timeout = '60s'")
-        db.execute("SELECT pg_advisory_lock_shared(%s)", [int(self.owner, 16)])
         return db
 
     def _sqlite(self) -> Any:
-        from filelock import FileLock
-
-        self.file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.file.touch(0o600)
-        db = self._open.enter_context(closing(sqlite3.connect(self.file, timeout=30, isolation_level=None)))
-        with FileLock(self.file.with_suffix(".lock"), timeout=30):  # Switching to WAL does not wait for others.
-            db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
-        self._open.callback(self._lock_file(self.owner).unlink, missing_ok=True)
-        self._open.enter_context(FileLock(self._lock_file(self.owner)))
+        with opening_sqlite(self.file, self._lock_file(self.owner), 30, self._open) as db:
+            db.executescript(DURABLE)
         return db
 
     def _prepare(self) -> None:
@@ -181,11 +170,4 @@ class Database:
     def _holds_lock(self, owner: str) -> bool:
         if self.url:
             return not self.sql("SELECT pg_try_advisory_xact_lock(?) AS free", int(owner, 16))[0]["free"]
-        from filelock import FileLock, Timeout
-
-        try:
-            with FileLock(self._lock_file(owner), blocking=False):
-                self._lock_file(owner).unlink(missing_ok=True)
-        except Timeout:
-            return True
-        return False
+        return is_held(self._lock_file(owner))

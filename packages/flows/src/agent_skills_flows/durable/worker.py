@@ -7,7 +7,7 @@ from contextlib import suppress
 from contextvars import Context
 
 from agent_skills_runtime.config import SkillConfig
-from agent_skills_runtime.state.postgres import reason_of
+from agent_skills_runtime.state.connecting import reason_of
 
 from agent_skills_flows.durable.driver import Driver
 from agent_skills_flows.durable.plan import missing, pin

@@ -1,19 +1,16 @@
 """The database that several machines share. Its tables are in the schema `skill_state`."""
 
-import re
 import threading
-from contextlib import closing, suppress
+from contextlib import suppress
 from hashlib import blake2b
-from itertools import chain
 from typing import Any
-from urllib.parse import unquote
 
+from agent_skills_runtime.state.connecting import open_postgres, reason_of
 from agent_skills_runtime.state.database import FORMAT, SCHEMA, Database, Disconnected, StoreError, check_format
 
 HEARTBEAT = 1.0
 RESTART_GRACE = 5.0
 """A restart drops every lock. This is how long the living have to take theirs again."""
-_PASSWORDS = re.compile(r"^postgresql://[^:@/]*:([^@/]*)@|password=([^&]*)")
 _SHARED_SCHEMA = """
 CREATE TABLE files (place TEXT PRIMARY KEY, name BYTEA NOT NULL, expires BIGINT NOT NULL, chunks INTEGER);
 CREATE INDEX ON files (expires);
@@ -26,10 +23,8 @@ CREATE INDEX ON turns (skill, began);
 CREATE TABLE allowances (name TEXT PRIMARY KEY, whole_at BIGINT NOT NULL);
 CREATE TABLE format (format INTEGER NOT NULL);
 """
-# The keepalives let the server notice a machine that vanished without closing its connection.
 _SESSION = """
 SET search_path = skill_state; SET default_transaction_isolation = 'read committed';
-SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
 SET idle_in_transaction_session_timeout = '30s'
 """
 
@@ -60,15 +55,12 @@ class Postgres(Database):
 
     def _connect(self) -> None:
         try:
-            import psycopg
+            import psycopg  # noqa: F401
         except ImportError:
             raise StoreError("`database` needs a driver: pip install 'agent-skills-runtime[postgres]'") from None
 
-        timeouts: dict[str, Any] = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "keepalives_idle": 5}
-        self._db = self._open.enter_context(closing(psycopg.connect(self._url, autocommit=True, **timeouts)))
+        self._db = open_postgres(self._url, _number(self.owner), self._open)
         self._db.execute(_SESSION)
-        # Shared, since the server may not yet know that this runtime's last connection is gone.
-        self.sql("SELECT pg_advisory_lock_shared(?)", _number(self.owner))
         with self.transaction("schema"):
             if not self.sql("SELECT 1 FROM pg_tables WHERE schemaname = 'skill_state' AND tablename = 'format'"):
                 self._db.execute(f"CREATE SCHEMA IF NOT EXISTS skill_state; {SCHEMA} {_SHARED_SCHEMA}")
@@ -94,14 +86,6 @@ class Postgres(Database):
     def _ping(self) -> None:
         if not self._closing.is_set():
             self._connected(lambda: self.sql("SELECT 1"))
-
-
-def reason_of(error: Exception, url: str | None) -> str:
-    """The first line of a driver's error, without the password in `url`."""
-    reason = str(error)
-    for password in filter(None, chain(*_PASSWORDS.findall(url or ""))):
-        reason = reason.replace(password, "***").replace(unquote(password), "***")
-    return reason.partition("\n")[0]
 
 
 def _number(lock: str) -> int:
