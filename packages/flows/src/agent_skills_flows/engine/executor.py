@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from agent_skills_core import SkillError
+from agent_skills_core import ErrorKind, SkillError
 from agent_skills_core.call import Call, Handler
 from agent_skills_core.file import file_to_json
 from agent_skills_core.manifest import Manifest
@@ -66,7 +66,11 @@ class _Handlers:
 
         async def handle(call: Call) -> Any:
             for skill in skills if call.may_call else ():  # Refused now, rather than after some steps have written.
-                runtime.describe(skill, call.may_call)
+                try:
+                    runtime.describe(skill, call.may_call)
+                except SkillError as error:
+                    message = "it calls a skill that this caller may not. Grant or include the skills of its steps too."
+                    raise SkillError(ErrorKind.FORBIDDEN, message, applied=False) from error
             call.started = True
             if call.mode == "run" and is_durable(spec):
                 from agent_skills_flows import durable
