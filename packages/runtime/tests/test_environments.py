@@ -289,6 +289,12 @@ def test_skctl_install_tells_a_person_what_it_did():
     assert "Installed greeter 1.0 as greeter: greet" in said
     assert "Permissions: the package declares none." in said
     assert "It replaces" in skctl(str(greeter("1.1"))).stdout
+    renamed = {"source": SOURCE.replace("greet(", "hail("), "manifest": MANIFEST.replace('"greet"', '"hail"')}
+    with pytest.raises(ConfigError, match=r"1\.2 breaks the callers of 1\.1 without a new major"):
+        install(str(greeter("1.2", **renamed)))
+    assert "greeter-1.1" in Path("skills.toml").read_text()
+    assert "breaks its callers:\n  greet: The skill was removed." in skctl(str(greeter("2.0", **renamed))).stdout
+    assert install("wheels/greeter-1.1-py3-none-any.whl").breaks == ["hail: The skill was removed."]
     assert skctl().returncode == skctl("missing-1.0-py3-none-any.whl").returncode == 1
 
 

@@ -22,7 +22,7 @@ def is_rollback(old: Package, new: Package, ran_before: Container[str]) -> bool:
 
 def judge(old: Package, new: Package, rollback: bool) -> PackageChange | Refusal:
     """The change, with what it takes from callers, or the reason why it cannot be made."""
-    breaks, doubts = _losses(old.manifest, new.manifest)
+    breaks, doubts = losses(old.manifest, new.manifest)
     major = _version(old).major
     majors = {spec.name: new.info(spec).major for spec in new.manifest.skills}
     bound = tuple(
@@ -30,7 +30,7 @@ def judge(old: Package, new: Package, rollback: bool) -> PackageChange | Refusal
     )
     unannounced = breaks
     if bound != old.manifest.skills:
-        unannounced = _losses(old.manifest.model_copy(update={"skills": bound}), new.manifest)[0] if bound else []
+        unannounced = losses(old.manifest.model_copy(update={"skills": bound}), new.manifest)[0] if bound else []
     if unannounced and not rollback:
         number = f"{major + 1}.0.0"
         place = f"under [package.{new.name}] (for a command, in its skill.json)"
@@ -48,7 +48,7 @@ def broken_moves(old: Registry, new: Registry) -> Iterator[Refusal]:
     for route in new.routes:
         earlier = old.by_name.get(f"{route.name}@{route.info.major}")
         if earlier and earlier.package.name != route.package.name:
-            breaks, _ = _losses(_alone(earlier.info), _alone(route.info))
+            breaks, _ = losses(_alone(earlier.info), _alone(route.info))
             if breaks:
                 lead = f"it takes {route.name} over from {earlier.package.name}, and breaks it without a new major."
                 yield Refusal(route.package.name, "\n".join([lead, *breaks]))
@@ -63,7 +63,8 @@ def _alone(info: SkillInfo) -> Manifest:
     return Manifest(format=1, skills=(info.spec,))
 
 
-def _losses(old: Manifest, new: Manifest) -> tuple[list[str], list[str]]:
+def losses(old: Manifest, new: Manifest) -> tuple[list[str], list[str]]:
+    """What surely breaks callers, and what may."""
     breaks: list[str] = []
     doubts: list[str] = []
     for change in compare_manifests(old.to_json(), new.to_json()).changes:

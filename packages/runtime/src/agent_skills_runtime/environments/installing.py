@@ -8,6 +8,7 @@ from pathlib import Path
 
 from agent_skills_core.manifest import ManifestError
 from filelock import FileLock
+from packaging.version import Version
 
 from agent_skills_runtime.config import FILE_NAME, Config, ConfigError
 from agent_skills_runtime.diagnosis import check_package
@@ -22,6 +23,7 @@ from agent_skills_runtime.package import Package
 from agent_skills_runtime.permissions import Review, review
 from agent_skills_runtime.registry import Registry
 from agent_skills_runtime.runtime import Runtime
+from agent_skills_runtime.succession import losses
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Installation:
     environment: str
     todo: str | None
     permissions: Review | None
+    breaks: list[str]
+    """What the callers of the previous version lose."""
 
 
 def install(what: str, file: Path | None = None, name: str | None = None) -> Installation:
@@ -85,6 +89,8 @@ def _pinned(request: Request, environment: Environment, folder: Path) -> str:
 def _record(file: Path, name: str, value: str, environment: Environment, point: str) -> Installation:
     config, before = _load(file), _text(file)
     previous = _previous(config, name, environment.distribution)
+    old = Store(config.state).find(Request.parse(previous, config)) if previous else None
+    breaks = _breaks(old, environment, name) if old else []
     after = with_install(before, name, value)
     todo, permissions = _check(Config.parse(document_of(after), file), name)
     if _text(file) != before:
@@ -93,7 +99,19 @@ def _record(file: Path, name: str, value: str, environment: Environment, point: 
         save(file, after)
     skills = [spec.name for spec in environment.manifest(environment.modules[point]).skills]
     distribution, version, folder = environment.distribution, environment.version, str(environment.folder)
-    return Installation(name, distribution, version, skills, value, previous, str(file), folder, todo, permissions)
+    return Installation(
+        name, distribution, version, skills, value, previous, str(file), folder, todo, permissions, breaks
+    )
+
+
+def _breaks(old: Environment, new: Environment, name: str) -> list[str]:
+    """Refuse what a reload would, since a host that starts afresh has no earlier version to compare with."""
+    breaks, _ = losses(*(each.manifest(each.modules[each.entry_point(name)]) for each in (old, new)))
+    before, after = Version(old.version), Version(new.version)
+    if breaks and after >= before and after.major == before.major:
+        lead = f"{after} breaks the callers of {before} without a new major. Release it as {before.major + 1}.0.0."
+        raise ConfigError("\n".join([lead, *breaks]))
+    return breaks
 
 
 def _previous(config: Config, name: str, distribution: str) -> str | None:

@@ -32,6 +32,9 @@ def main(parser: Parser, argv: list[str], console: Console) -> int:
             lines = [f"Installed {done.distribution} {done.version} as {done.name}: {', '.join(done.skills)}"]
             if done.previous not in (None, done.install):
                 lines.append(f"It replaces {done.previous}")
+            if done.breaks:
+                lines += ["That breaks its callers:", *(f"  {line}" for line in done.breaks)]
+                lines.append(f"To undo it, install {done.previous} again. Two majors can run under different --name.")
             if done.todo:
                 lines.append(f"Before it can run: {done.todo}")
             if done.permissions:
