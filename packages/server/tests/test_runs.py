@@ -122,6 +122,48 @@ async def test_a_background_call_runs_once_and_is_its_callers_alone(serve, world
     assert (await client.get(url)).status_code == 404
 
 
+async def test_a_run_names_no_hidden_step(serve, world, tmp_path):
+    steps = [{"id": "a", "skill": "send"}, {"id": "b", "skill": "pay", "after": ["a"]}]
+    (tmp_path / "flows").mkdir()
+    (tmp_path / "flows/both.yaml").write_text(json.dumps({"name": "both", "description": "Both.", "steps": steps}))
+    tables = {"package": {"mine": {"flows": str(tmp_path / "flows")}}, "skill": {}}
+
+    def named(run, part):
+        return [step["skill"] for step in run[part]]
+
+    server = await serve(world.skills, config(bob={"skills": ["*"]}) | tables)
+    url = (await server.client.post("/v1/skills/both", json={}, headers=LATER | by("bob"))).json()["url"]
+    assert named(await reaches(server.client, url, "succeeded", by("bob")), "steps") == ["send", "pay"]
+    await server.stop()
+    await server.runtime.aclose()
+
+    client = (await serve(world.skills, config(bob={"skills": ["send", "both"]}) | tables)).client
+    run = (await client.get(url, headers=by("bob"))).json()
+    assert (await client.get("/v1/runs", headers=by("bob"))).json() == [run]
+    queued = (await client.post("/v1/skills/both", json={}, headers=LATER | by("bob"))).json()
+    assert named(queued, "graph") == named(run, "graph") == named(run, "steps") == ["send", None]
+    assert named((await client.get(url)).json(), "steps") == ["send", "pay"]
+
+
+async def test_a_background_call_joins_its_callers_trace(serve, world):
+    trace, seen = "ab" * 16, []
+    parent = f"00-{trace}-{'cd' * 8}-01"
+
+    def note(proceed):
+        async def handle(call):
+            seen.append(call.traceparent)
+            return await proceed(call)
+
+        return handle
+
+    client = (await serve(world.skills, config(), middleware=[note])).client
+    reply = await client.post("/v1/skills/send", json={}, headers=LATER | {"traceparent": parent})
+    await reaches(client, reply.json()["url"], "succeeded")
+    reply = await client.post(**rpc("tools/call", {"name": "send", "_meta": {"traceparent": parent}}))
+    await reaches(client, f"/v1/runs/{reply.json()['result']['taskId']}", "succeeded")
+    assert [each.split("-")[1] for each in seen] == [trace, trace]
+
+
 async def test_an_approval_outlasts_the_server_but_not_the_grant(serve, world):
     server = await serve(world.skills, config(bob={"skills": ["pay"]}, eve={"skills": ["pay"]}))
     for name in GRANTS:

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal, get_args
 
 from agent_skills_core import ErrorKind
 from agent_skills_core.call import Call
+from agent_skills_core.tracing import trace_id
 from agent_skills_runtime import Runtime
 from agent_skills_runtime.package import Grants
 from agent_skills_runtime.runtime import DRAIN_TIMEOUT
@@ -53,11 +54,13 @@ class Runs:
         run_id: str | None = None,
         caller: str = "",
         may_call: Grants | None = None,
+        traceparent: str | None = None,
     ) -> Run:
         """Check and queue a call, which runs after `start`, `wait` or in a worker. An id in use gives that run."""
         info = self._runtime.describe(skill, may_call)
         call = Call(pin(info), arguments, self._runtime.files)
         call.caller, call.may_call, call.idempotency_key = caller, may_call, run_id
+        call.traceparent = traceparent if trace_id(traceparent) else None
         plan = {"durable": is_durable(info.spec), "key": run_id}
         return await self._store.view(await open_run(self._runtime, self._store, call, [pin(info)], plan))
 

@@ -19,6 +19,7 @@ from agent_skills_server.access.rates import RateTable
 from agent_skills_server.access.sessions import Invitation
 from agent_skills_server.access.tokens import token_holders
 from agent_skills_server.config import ServerConfig
+from agent_skills_server.listing import run_entries
 
 if TYPE_CHECKING:
     from agent_skills_flows.runs import Runs
@@ -130,16 +131,19 @@ class Gateway:
                 self._in_flight_of[slot] -= 1
         return self._ended(principal, action, via, outcome, perf_counter() - started)
 
-    async def submit(self, principal: Principal, name: str, arguments: Any, via: str, key: str | None) -> Outcome:
+    async def submit(
+        self, principal: Principal, name: str, arguments: Any, via: str, key: str | None, traceparent: str | None
+    ) -> Outcome:
         """Queue a call as `principal`. A success has the run as its data, and no `call_id`, since nothing ran yet."""
         info, facts = None, {}
         try:
             info = self._callable(principal, name)
             await self.throttle(principal)
             run = await self.runs.submit(
-                name, arguments, run_id=key, caller=principal.name, may_call=principal.may_call
+                name, arguments, run_id=key, caller=principal.name, may_call=principal.may_call, traceparent=traceparent
             )
-            outcome, facts = Outcome("success", run.to_json(), None, run.skill, run.version), {"run": run.id}
+            [shown] = run_entries([run], self.runtime, principal)
+            outcome, facts = Outcome("success", shown, None, run.skill, run.version), {"run": run.id}
         except SkillError as error:
             outcome = _refusal(name, info, error if info else await self._charged(principal, error))
         result = "success" if outcome.error is None else outcome.error.kind.value

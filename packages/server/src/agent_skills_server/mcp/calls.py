@@ -61,7 +61,7 @@ class Calls:
                 return tool_result(refused, None, exchange)
             raise MCPError(INVALID_PARAMS, error.message, error.to_json()) from None
         if exchange.takes_tasks and self._is_task(info):
-            run = partial(self._gateway.submit, exchange.principal, name, arguments, "mcp", key)
+            run = partial(self._gateway.submit, exchange.principal, name, arguments, "mcp", key, traceparent)
         outcome = await self._run(exchange, info, arguments, key, run)
         if outcome.error is None and outcome.call_id is None:  # Queued, now or by a call whose reply was lost.
             return await self._queued(outcome.data["id"], info, exchange)

@@ -67,7 +67,8 @@ class Calls:
         """Answer a call that has been read. `finish` may add to its outcome."""
         gateway, principal = self._gateway, scope["principal"]
         if options.pop("background", False) and gateway.has_runs and not options.get("dry_run"):
-            queued = await gateway.submit(principal, name, arguments, "rest", options.get("idempotency_key"))
+            key, traceparent = options.get("idempotency_key"), options.get("traceparent")
+            queued = await gateway.submit(principal, name, arguments, "rest", key, traceparent)
             return await (send_outcome(send, finish(queued)) if queued.error else _accepted(send, queued.data))
         options["approve"] = partial(self._approve, options.pop("approval", None), options.get("idempotency_key"))
         harmless = options.get("dry_run") or self._reads(principal, name)

@@ -166,9 +166,9 @@ def _run_paths() -> dict[str, Any]:
 
 
 def _run_schemas() -> dict[str, Schema]:
-    time, moment = {"type": "number"}, {"type": ["number", "null"]}
+    time, moment, name = {"type": "number"}, {"type": ["number", "null"]}, {"type": ["string", "null"]}
     question = _object(kind={"enum": ["approval", "cut_off"]}, arguments={}, digest={"type": ["string", "null"]})
-    step = _object(key=_TEXT, skill=_TEXT, status=_TEXT, started=moment, ended=moment, by={"type": ["string", "null"]})
+    step = _object(key=_TEXT, skill=name, status=_TEXT, started=moment, ended=moment, by=name)
     step["properties"] |= {"error": {"anyOf": [_ref("Error"), _NULL]}, "question": {"anyOf": [question, _NULL]}}
     run = _object(
         **dict.fromkeys(("id", "skill", "version", "caller"), _TEXT),
@@ -176,7 +176,7 @@ def _run_schemas() -> dict[str, Schema]:
         created=time,
         updated=time,
         outcome={"anyOf": [_envelope("success", {}, _NULL), _ref("Failure"), _NULL]},
-        graph={"type": "array", "items": _object(id=_TEXT, skill=_TEXT, needs={"type": "array", "items": _TEXT})},
+        graph={"type": "array", "items": _object(id=_TEXT, skill=name, needs={"type": "array", "items": _TEXT})},
         steps={"type": "array", "items": step},
     )
     run["properties"]["url"] = _TEXT

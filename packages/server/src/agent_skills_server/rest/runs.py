@@ -1,7 +1,7 @@
 """`/v1/runs`."""
 
 from functools import partial
-from typing import Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from urllib.parse import quote
 
 from agent_skills_core import ErrorKind, SkillError
@@ -13,9 +13,13 @@ from starlette.routing import Route
 
 from agent_skills_server.body import BodyError, parse_json, read_body
 from agent_skills_server.gateway import Gateway
+from agent_skills_server.listing import run_entries
 from agent_skills_server.rest.options import read_query
 from agent_skills_server.rest.replies import json_response
 from agent_skills_server.runs import RunDesk
+
+if TYPE_CHECKING:
+    from agent_skills_flows.run import Run
 
 Status = Literal["queued", "running", "waiting", "succeeded", "failed", "cancelled"]
 
@@ -81,30 +85,35 @@ async def _list(gateway: Gateway, request: Request) -> Response:
     except ValidationError as error:
         raise BodyError(400, explain(error)) from None
     desk = RunDesk(gateway, request.scope["principal"], "rest", query.get("caller"))
-    return json_response([run.to_json() for run in await desk.list(**search.model_dump())])
+    runs = await desk.list(**search.model_dump())
+    return json_response(run_entries(runs, gateway.runtime, request.scope["principal"]))
 
 
 async def _show(gateway: Gateway, request: Request) -> Response:
-    return json_response((await _desk(gateway, request).get(request.path_params["id"])).to_json())
+    return _reply(gateway, request, await _desk(gateway, request).get(request.path_params["id"]))
 
 
 async def _approve(gateway: Gateway, request: Request) -> Response:
     answer = await _read(gateway, request, Approval)
-    return json_response((await _desk(gateway, request).approve(request.path_params["id"], **dict(answer))).to_json())
+    return _reply(gateway, request, await _desk(gateway, request).approve(request.path_params["id"], **dict(answer)))
 
 
 async def _resume(gateway: Gateway, request: Request) -> Response:
     answer = await _read(gateway, request, Resumption)
-    return json_response((await _desk(gateway, request).resume(request.path_params["id"], **dict(answer))).to_json())
+    return _reply(gateway, request, await _desk(gateway, request).resume(request.path_params["id"], **dict(answer)))
 
 
 async def _cancel(gateway: Gateway, request: Request) -> Response:
-    return json_response((await _desk(gateway, request).cancel(request.path_params["id"])).to_json())
+    return _reply(gateway, request, await _desk(gateway, request).cancel(request.path_params["id"]))
 
 
 async def _prune(gateway: Gateway, request: Request) -> Response:
     pruning = await _read(gateway, request, Pruning)
     return json_response({"pruned": await _desk(gateway, request).prune(pruning.older_than)})
+
+
+def _reply(gateway: Gateway, request: Request, run: "Run") -> Response:
+    return json_response(run_entries([run], gateway.runtime, request.scope["principal"])[0])
 
 
 def _desk(gateway: Gateway, request: Request) -> RunDesk:
