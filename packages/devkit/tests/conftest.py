@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from agent_skills_devkit import create_package
+from agent_skills_devkit.scaffold import create_package
 
 
 @pytest.fixture(scope="session")

@@ -8,19 +8,15 @@ from types import SimpleNamespace
 
 import pytest
 from agent_skills_core import Effect, Input, Output, skill
-from agent_skills_devkit import (
-    DevkitError,
-    build,
-    check,
-    create_package,
-    create_workspace,
-    find_projects,
-    origin,
-    run_cases,
-)
+from agent_skills_devkit import origin
+from agent_skills_devkit.building import build
 from agent_skills_devkit.cases import Case, read_cases
+from agent_skills_devkit.checking import check
 from agent_skills_devkit.portability import portability
+from agent_skills_devkit.project import DevkitError, find_projects
 from agent_skills_devkit.rules import metadata_validator, review
+from agent_skills_devkit.scaffold import create_package, create_workspace
+from agent_skills_devkit.trials import run_cases
 from pydantic import Field
 
 

@@ -3,7 +3,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from agent_skills_devkit import DevkitError
+from agent_skills_devkit.project import DevkitError
 from agent_skills_devkit.signing import make_key, sign
 from agent_skills_runtime.trust.artifact import read_folder, read_wheel
 from agent_skills_runtime.trust.policy import verify

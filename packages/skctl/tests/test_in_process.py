@@ -132,8 +132,10 @@ def test_watching_ends_when_nobody_reads(run, monkeypatch):
 def test_a_previewed_case_is_not_passed_off_as_checked(run, monkeypatch):
     from agent_skills_devkit.trials import Result
 
-    monkeypatch.setattr("agent_skills_devkit.find_projects", lambda path: [path])
-    monkeypatch.setattr("agent_skills_devkit.run_cases", lambda *_, **__: [Result("f", 1, "send", "one", "previewed")])
+    monkeypatch.setattr("agent_skills_devkit.project.find_projects", lambda path: [path])
+    monkeypatch.setattr(
+        "agent_skills_devkit.trials.run_cases", lambda *_, **__: [Result("f", 1, "send", "one", "previewed")]
+    )
     done = run("test")
     assert done.out.endswith("1 previewed\n") and "--allow-writes" in done.err
     assert [result["status"] for result in json.loads(run("test", "--json").out)] == ["previewed"]

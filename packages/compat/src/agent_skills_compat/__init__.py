@@ -1,6 +1,6 @@
 """Decide whether a new schema or manifest breaks the users of the old one."""
 
 from agent_skills_compat.comparison import Change, Comparison, compare, fits
-from agent_skills_compat.manifests import Bump, ManifestChange, ManifestDiff, compare_manifests
+from agent_skills_compat.manifests import compare_manifests
 
-__all__ = ["Bump", "Change", "Comparison", "ManifestChange", "ManifestDiff", "compare", "compare_manifests", "fits"]
+__all__ = ["Change", "Comparison", "compare", "compare_manifests", "fits"]

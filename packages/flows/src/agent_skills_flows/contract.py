@@ -1,6 +1,7 @@
 """A flow as a skill: its contract and effect follow from its steps."""
 
-from agent_skills_compat import ManifestDiff, compare_manifests
+from agent_skills_compat import compare_manifests
+from agent_skills_compat.manifests import ManifestDiff
 from agent_skills_core import Effect
 from agent_skills_core.manifest import Manifest
 from agent_skills_core.spec import Retry, SkillSpec

@@ -7,9 +7,9 @@ from agent_skills_core import SkillError
 
 from agent_skills_runtime.config import Config
 from agent_skills_runtime.host import Host
-from agent_skills_runtime.keystore import StoreError
 from agent_skills_runtime.package import Package, Problem
 from agent_skills_runtime.registry import Registry
+from agent_skills_runtime.state.database import StoreError
 
 CHECK_TIMEOUT = 30.0
 

@@ -10,8 +10,6 @@ from agent_skills_core.filestore import KEY_LIFETIME
 
 from agent_skills_runtime.state.database import Database, StoreError
 
-__all__ = ["KeyStore", "Record", "StoreError"]
-
 _SWEEP_INTERVAL = 3600
 _KEY = "caller = ? AND skill = ? AND key = ?"
 _RELEASE = f"DELETE FROM idempotency_keys WHERE {_KEY} AND call_id = ?"

@@ -6,7 +6,7 @@ import secrets
 
 from agent_skills_core import ErrorKind, SkillError
 from agent_skills_runtime import ApprovalRequest, Runtime
-from agent_skills_runtime.keystore import StoreError
+from agent_skills_runtime.state.database import StoreError
 
 LIFETIME = 900.0
 """Seconds that a person has to answer."""

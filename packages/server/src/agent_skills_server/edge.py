@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from agent_skills_core import ErrorKind, SkillError
 from agent_skills_runtime import Outcome
-from agent_skills_runtime.keystore import StoreError
+from agent_skills_runtime.state.database import StoreError
 from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send

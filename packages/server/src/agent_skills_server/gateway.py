@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from agent_skills_core import ErrorKind, SkillError
 from agent_skills_runtime import Config, ConfigError, Outcome, Runtime, SkillInfo
 from agent_skills_runtime.config import SkillConfig
-from agent_skills_runtime.keystore import StoreError
 from agent_skills_runtime.registry import Registry
+from agent_skills_runtime.state.database import StoreError
 
 from agent_skills_server.access.audit import AuditLog
 from agent_skills_server.access.principal import Principal

@@ -15,7 +15,7 @@ def devkit() -> Iterator[None]:
     if find_spec("agent_skills_devkit") is None:
         advice = "Install it (the extra skctl[devkit]) from the checkout, git URL or wheels that skctl came from."
         raise CommandError(f"this command needs agent-skills-devkit. {advice}", "misconfigured", Exit.BAD_INPUT)
-    from agent_skills_devkit import DevkitError
+    from agent_skills_devkit.project import DevkitError
 
     try:
         yield

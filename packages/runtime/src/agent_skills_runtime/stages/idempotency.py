@@ -9,9 +9,10 @@ from agent_skills_core import Effect, ErrorKind, SkillError
 from agent_skills_core.call import Call, Handler
 
 from agent_skills_runtime.host import Host, LocalError, refusal
-from agent_skills_runtime.keystore import KeyStore, Record, StoreError
+from agent_skills_runtime.keystore import KeyStore, Record
 from agent_skills_runtime.route import Route
 from agent_skills_runtime.stages.attempt import Inspector
+from agent_skills_runtime.state.database import StoreError
 from agent_skills_runtime.streaming import replay
 from agent_skills_runtime.watchdog import until_deadline
 

@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from agent_skills_runtime import ReloadReport, Runtime
+from agent_skills_runtime import Runtime
 from agent_skills_runtime.config import Config
 from agent_skills_runtime.registry import Registry
+from agent_skills_runtime.report import ReloadReport
 
 from agent_skills_server.access.principal import Principal
 

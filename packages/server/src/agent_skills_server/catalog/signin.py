@@ -1,7 +1,7 @@
 """`/v1/session`: signing in and out."""
 
 from agent_skills_core import ErrorKind
-from agent_skills_runtime.keystore import StoreError
+from agent_skills_runtime.state.database import StoreError
 from starlette.requests import Request
 from starlette.responses import Response
 

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from agent_skills_core import File
-from agent_skills_runtime.keystore import StoreError
+from agent_skills_runtime.state.database import StoreError
 from agent_skills_runtime.state.files import Files
 from mcp.shared.exceptions import MCPError
 from mcp_types import INTERNAL_ERROR, INVALID_PARAMS

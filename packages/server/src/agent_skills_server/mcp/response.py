@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from agent_skills_runtime.keystore import StoreError
+from agent_skills_runtime.state.database import StoreError
 from mcp.shared.dispatcher import CallOptions
 from mcp.shared.transport_context import TransportContext
 from mcp_types import RequestId

@@ -16,8 +16,8 @@ from weakref import WeakValueDictionary
 
 from agent_skills_core import ErrorKind, SkillError
 from agent_skills_runtime import Outcome, Runtime, SkillInfo
-from agent_skills_runtime.keystore import StoreError
 from agent_skills_runtime.route import DEFAULT_TIMEOUT
+from agent_skills_runtime.state.database import StoreError
 
 from agent_skills_server.mcp.exchange import Exchange
 

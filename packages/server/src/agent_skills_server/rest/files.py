@@ -5,7 +5,7 @@ import logging
 import shutil
 
 from agent_skills_core import ErrorKind, File, SkillError
-from agent_skills_runtime.keystore import StoreError
+from agent_skills_runtime.state.database import StoreError
 from starlette.requests import Request
 from starlette.responses import FileResponse, JSONResponse, Response
 

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from agent_skills_core import SkillError
-from agent_skills_runtime.keystore import StoreError
+from agent_skills_runtime.state.database import StoreError
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route

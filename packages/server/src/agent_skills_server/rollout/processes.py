@@ -10,8 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
-from agent_skills_runtime import ReloadReport
-from agent_skills_runtime.report import Refusal
+from agent_skills_runtime.report import Refusal, ReloadReport
 from agent_skills_runtime.swap import Conditions
 from filelock import FileLock, Timeout
 

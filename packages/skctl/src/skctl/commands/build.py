@@ -15,7 +15,8 @@ def main(parser: Parser, argv: list[str], console: Console) -> int:
     parser.add_json("the wheels")
     options = parser.read(argv)
     with devkit():
-        from agent_skills_devkit import build, find_projects
+        from agent_skills_devkit.building import build
+        from agent_skills_devkit.project import find_projects
 
         wheels = {
             project.name: str(build(project, options.output_dir or (path.parent if path.is_file() else path) / "dist"))

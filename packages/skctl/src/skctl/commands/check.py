@@ -32,7 +32,7 @@ def main(parser: Parser, argv: list[str], console: Console) -> int:
     results = [_check_config(file, options.env) for file in configs]
     if packages:
         with devkit():
-            from agent_skills_devkit import check
+            from agent_skills_devkit.checking import check
 
             reports = [report for path in packages for report in check(path, fix=options.fix)]
         results += [(report.ok, str(report), report.to_json()) for report in reports]

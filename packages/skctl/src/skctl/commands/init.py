@@ -19,7 +19,7 @@ def main(parser: Parser, argv: list[str], console: Console) -> int:
     parser.add_json("the folder")
     options = parser.read(argv)
     with devkit():
-        from agent_skills_devkit import create_package, create_workspace
+        from agent_skills_devkit.scaffold import create_package, create_workspace
 
         create = create_workspace if options.workspace else create_package
         folder = create(options.name, Path(), template=options.template, source=options.source)

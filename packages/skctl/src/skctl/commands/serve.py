@@ -11,7 +11,8 @@ from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from agent_skills_runtime import Config, ConfigError, ReloadReport
+from agent_skills_runtime import Config, ConfigError
+from agent_skills_runtime.report import ReloadReport
 
 from skctl.console import Console
 from skctl.exits import CommandError, Exit

@@ -16,7 +16,8 @@ def main(parser: Parser, argv: list[str], console: Console) -> int:
     parser.add_json("the results")
     options = parser.read(argv)
     with devkit():
-        from agent_skills_devkit import find_projects, run_cases
+        from agent_skills_devkit.project import find_projects
+        from agent_skills_devkit.trials import run_cases
 
         results = [
             result
