@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from agent_skills_core.manifest import ManifestError
+from agent_skills_runtime import ConfigError, Runtime
 from agent_skills_runtime.kinds.command_manifest import read
 from agent_skills_runtime.kinds.snapshot import hold, snapshot
 
@@ -30,6 +31,8 @@ EXAMPLE = Path(__file__).parents[3] / "examples/commands/word_count/skill.json"
         ('"read"', '"write", "cache_ttl": 5', "can be cached"),
         ('"read"', '"read", "examples": [{"input": {}}]', "examples[0].input: text: Field required"),
         ('"read",', '"read"', "not valid JSON"),
+        ('"read"', '"write", "effect": "read"', 'the key "effect" appears twice'),
+        ('"effect"', '// "effect"', "Remove the comment"),
     ],
 )
 def test_a_slip_is_refused_with_its_place(tmp_path, old, new, reason):
@@ -43,6 +46,16 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
     text = json.dumps(json.loads(EXAMPLE.read_text()), indent="\t")
     (tmp_path / "skill.json").write_text(text, "utf-8-sig", newline="\r\n")
     assert read(tmp_path / "skill.json") == read(EXAMPLE)
+
+
+@pytest.mark.parametrize("script", [b"#!/bin/sh\r\n", b"#!/usr/bin/env perl\r\n", b"\xef\xbb\xbf#!/bin/sh\n"])
+def test_a_script_whose_first_line_windows_broke_is_refused(tmp_path, script):
+    (tmp_path / "skill.json").write_text(EXAMPLE.read_text().replace('"perl", "main.pl"', '"./main"'))
+    (tmp_path / "main").write_bytes(script)
+    (tmp_path / "main").chmod(0o755)
+    (tmp_path / "skills.toml").write_text('[package.words]\ncommand = "."')
+    with pytest.raises(ConfigError, match="CRLF line ends or a BOM"):
+        Runtime.from_file(tmp_path / "skills.toml")
 
 
 def test_old_copies_are_swept_unless_they_are_held(tmp_path):

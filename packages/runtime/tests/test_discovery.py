@@ -143,6 +143,8 @@ def test_a_path_package_is_imported_only_when_it_has_changed(tmp_path):
         ('[package.mine]\npath = "empty.py"', "has no skills"),
         ('[package.mine]\npath = "bad.py"', "ZeroDivisionError"),
         ("enable = [", "not valid TOML"),
+        (r'state = "C:\Users"', "line 1.*backslash"),
+        (r'state = "data\new"', "state: the path holds a control character"),
         ("# é", "UTF-8"),
         pytest.param("#" * (2 << 20), "larger than", id="huge"),
     ],

@@ -32,6 +32,13 @@ def source_files(path: Path) -> list[Path]:
     return [file for file in files if not any(part.startswith(".") for part in file.relative_to(path).parts)]
 
 
+def _source(file: Path) -> str:
+    try:
+        return importlib.util.decode_source(file.read_bytes())
+    except (SyntaxError, UnicodeDecodeError):
+        raise ValueError(f"{file} is not UTF-8 text, nor in an encoding that it declares. Save it as UTF-8.") from None
+
+
 class Sources:
     """A file or folder of skills as it was when it was read. A later edit never reaches it, even in a new worker."""
 
@@ -46,7 +53,7 @@ class Sources:
         """A folder's skills are in its own files whose names start with neither `_` nor `test_`."""
         folder = path if path.is_dir() else path.parent
         paths = {file.relative_to(folder).as_posix(): file for file in source_files(path)}
-        files = {name: importlib.util.decode_source(file.read_bytes()) for name, file in paths.items()}
+        files = {name: _source(file) for name, file in paths.items()}
         entries = [
             file.stem for file in paths.values() if file == path or (file.parent == path and _holds_skills(file))
         ]

@@ -19,6 +19,7 @@ from pydantic_core import from_json
 from agent_skills_core.definition import Skill
 from agent_skills_core.loading import skills_in
 from agent_skills_core.permissions import SETTING, Permissions
+from agent_skills_core.slips import with_cause
 from agent_skills_core.spec import Schema, SkillSpec
 from agent_skills_core.suggest import did_you_mean
 from agent_skills_core.validation import explain
@@ -55,11 +56,15 @@ class Manifest(BaseModel):
     def read(cls, path: Path) -> Self:
         """Load and check the file at `path`."""
         try:
-            return cls.parse(from_json(path.read_text("utf-8-sig")))
+            return cls.parse(from_json(text := path.read_text("utf-8-sig")))
         except FileNotFoundError:
             raise ManifestError(f"{path} is missing. Its author writes it with `skctl check --fix`.") from None
-        except (OSError, ValueError) as error:
+        except UnicodeDecodeError:
+            raise ManifestError(f"{path}: it is not UTF-8 text. Save it as UTF-8.") from None
+        except OSError as error:
             raise ManifestError(f"{path}: {error}") from None
+        except ValueError as error:
+            raise ManifestError(f"{path}: {with_cause(error, text)}") from None
 
     @classmethod
     def parse(cls, document: Any) -> Self:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 from agent_skills_core import ErrorKind
+from agent_skills_core.slips import likely_cause, unique_keys
 from agent_skills_core.testing import mismatch
 from agent_skills_core.validation import dotted, explain
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
@@ -93,19 +94,21 @@ _HOLDS: dict[str, Callable[[Any, Any], bool]] = {
 def read_cases(file: Path) -> list[tuple[int, Case]]:
     """The cases of a file, each with its line."""
     try:
-        lines = file.read_text("utf-8-sig").split("\n")
+        lines = [line.removeprefix("\ufeff") for line in file.read_text("utf-8").split("\n")]
     except UnicodeDecodeError:
         raise DevkitError(f"{file}: it is not UTF-8 text. Save it as UTF-8.") from None
     cases = []
     for number, line in enumerate(lines, 1):
         try:
             if line.strip():
-                cases.append((number, Case.model_validate(json.loads(line))))
+                cases.append((number, Case.model_validate(json.loads(line, object_pairs_hook=unique_keys))))
         except ValidationError as error:
             raise DevkitError(f"{file}:{number}: {explain(error)}") from None
+        except json.JSONDecodeError as error:
+            advice = likely_cause(line) or ". Write one whole JSON object on each line."
+            raise DevkitError(f"{file}:{number}: {error.msg}{advice}") from None
         except (ValueError, RecursionError) as error:
-            reason = getattr(error, "msg", error)
-            raise DevkitError(f"{file}:{number}: {reason}. Write one whole JSON object on each line.") from None
+            raise DevkitError(f"{file}:{number}: {error}") from None
     return cases
 
 

@@ -39,7 +39,7 @@ class Project:
     def case_files(self) -> list[Path]:
         """`tests/cases.jsonl`, and the JSONL files under `tests/cases`."""
         files = [*self.folder.glob("tests/cases.*"), *self.folder.glob("tests/cases/**/*")]
-        return sorted(file for file in files if file.suffix.lower() == ".jsonl")
+        return sorted(file for file in files if file.suffix.lower() == ".jsonl" and not file.name.startswith("."))
 
 
 def find_projects(path: Path) -> list[Project]:

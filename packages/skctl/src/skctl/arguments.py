@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from agent_skills_core import File
+from agent_skills_core.slips import unique_keys
 
 from skctl.exits import CommandError
 from skctl.shapes import Shape
@@ -15,7 +16,7 @@ from skctl.shapes import Shape
 def parse_json(text: str | bytes, source: str) -> Any:
     """The value in `text`. `source` says where it came from, for the error."""
     try:
-        return json.loads(text, parse_constant=_refuse_constant, object_pairs_hook=_unique_keys)
+        return json.loads(text, parse_constant=_refuse_constant, object_pairs_hook=unique_keys)
     except RecursionError:
         raise CommandError(f"{source} is nested too deeply") from None
     except ValueError as error:
@@ -78,12 +79,3 @@ def _local(path: str) -> Path:
 
 def _refuse_constant(name: str) -> NoReturn:
     raise ValueError(f"{name} is not a JSON number")
-
-
-def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    fields: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in fields:
-            raise ValueError(f'the key "{key}" appears twice')
-        fields[key] = value
-    return fields

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+from agent_skills_core.slips import with_cause
 from agent_skills_core.suggest import did_you_mean
 from agent_skills_core.validation import dotted, list_faults
 from pydantic import (
@@ -110,13 +111,13 @@ class Config(Section):
         try:
             if file.stat().st_size > SIZE_LIMIT:
                 raise ConfigError(f"{file}: it is larger than 1 MB")
-            document = tomllib.loads(file.read_text("utf-8-sig"))
+            document = tomllib.loads(text := file.read_text("utf-8-sig"))
         except OSError as error:
             raise ConfigError(f"{file}: {error.strerror}") from None
         except UnicodeDecodeError:
             raise ConfigError(f"{file}: it is not UTF-8 text. Save it as UTF-8.") from None
         except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise ConfigError(f"{file}: it is not valid TOML: {error}") from None
+            raise ConfigError(f"{file}: it is not valid TOML: {with_cause(error, text)}") from None
         match document.get("database"):
             case {"env": str(), **rest} | {"file": str(), **rest} if not (rest or secrets):
                 config = cls.parse({**document, "database": None}, file)

@@ -36,6 +36,8 @@ def _parse_size(value: Any) -> int:
 
 
 def _from_config_folder(path: Path, info: ValidationInfo) -> Path:
+    if re.search(r"[\x00-\x1f]", str(path)):
+        raise ValueError("the path holds a control character, as \\n or \\t in double quotes gives. Write / for \\")
     return Path(os.path.normpath((info.context or Path.cwd()) / os.path.expanduser(path)))  # noqa: PTH111 - never raises
 
 

@@ -1,6 +1,7 @@
 """`command = "folder"`: a program in any language, and a hand-written manifest."""
 
 import os
+import re
 import shutil
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -78,6 +79,13 @@ def _argv(command: Sequence[str], folder: Path, copy: Path) -> list[str]:
         raise ManifestError(f"command: {folder} has no file {argv[0]}")
     if argv[0] != command[0] and not os.access(argv[0], os.X_OK):
         raise ManifestError(f"command: {command[0]} is not executable. Run chmod +x, or put its interpreter first.")
+    if argv[0] != command[0]:
+        with Path(argv[0]).open("rb") as program:
+            if re.match(rb"\xef\xbb\xbf#!|#!(?!.* -).*\r", program.readline(4096)):  # An option may absorb a CR.
+                raise ManifestError(
+                    f"command: {command[0]} was saved with CRLF line ends or a BOM, which break its #! line. "
+                    "Save it with LF and no BOM, or put its interpreter first."
+                )
     return argv
 
 

@@ -1,11 +1,13 @@
 """The hand-written `skill.json` of a command. Unlike a generated one, it may hold no key that is unknown."""
 
+import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal
 
 from agent_skills_core.manifest import Manifest, ManifestError
 from agent_skills_core.permissions import Permissions
+from agent_skills_core.slips import unique_keys, with_cause
 from agent_skills_core.spec import Example, Retry, Schema, SkillSpec
 from agent_skills_core.suggest import did_you_mean
 from agent_skills_core.validation import dotted, explain, list_faults
@@ -46,15 +48,21 @@ def read(path: Path) -> tuple[Manifest, Program]:
     try:
         if path.stat().st_size > SIZE_LIMIT:
             raise ManifestError("it is larger than 1 MB")
-        return _parse(from_json(path.read_text("utf-8-sig"), allow_inf_nan=False))
+        return _parse(_decode(path.read_text("utf-8-sig")))
     except FileNotFoundError:
         raise ManifestError(f"{path} is missing. A command's folder needs one, to describe its skills.") from None
     except UnicodeDecodeError:
         raise ManifestError(f"{path}: it is not UTF-8 text. Save it as UTF-8.") from None
-    except ManifestError as error:
+    except (ManifestError, ValueError) as error:
         raise ManifestError(f"{path}: {error}") from None
+
+
+def _decode(text: str) -> Any:
+    try:
+        from_json(text, allow_inf_nan=False)  # It bounds the nesting, but lets a key repeat.
+        return json.loads(text, object_pairs_hook=unique_keys)
     except ValueError as error:
-        raise ManifestError(f"{path}: it is not valid JSON: {error}") from None
+        raise ManifestError(f"it is not valid JSON: {with_cause(error, text)}") from None
 
 
 def _parse(document: Any) -> tuple[Manifest, Program]:
