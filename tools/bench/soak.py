@@ -14,6 +14,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
+from subprocess import PIPE
 from typing import Any
 
 import httpx
@@ -146,7 +147,8 @@ class Soak:
     async def one(self, skill: str, name: str) -> None:
         if self.rng.random() < 0.1:
             reply = await self.http.send(self.request(skill, f"bad{name}", self.rng.choice(MALFORMED)))
-            self.check(reply.is_client_error, f"a malformed request got {reply.status_code}: {reply.text}")
+            refused = reply.is_client_error or reply.status_code in (502, 503)  # A worker may die as it validates.
+            self.check(refused, f"a malformed request got {reply.status_code}: {reply.text}")
             self.counts["malformed"] += 1
         if self.rng.random() < 0.15:
             await self.hang_up(skill, name)
@@ -208,7 +210,7 @@ class Soak:
     async def run(self, seconds: float) -> None:
         until = time.monotonic() + seconds
         callers = (self.caller(until) for _ in range(CALLERS))
-        samples, *_ = await asyncio.gather(self.sample(until), self.disturb(until), *callers)
+        samples, _ = await asyncio.gather(self.sample(until), asyncio.gather(self.disturb(until), *callers))
         ledger = self.ledger()
         for name in ledger.keys() | self.allowed.keys():
             self.check(ledger[name] in self.allowed.get(name, ()), f"{name} was written {ledger[name]} times")
@@ -227,7 +229,7 @@ async def main(folder: Path, seconds: float) -> bool:
         (folder / name).write_text(text)
     command, env = (sys.executable, "-m", "skctl", "serve", "--port", "0"), os.environ | {"SKCTL_TOKEN": TOKEN}
     with (folder / "log").open("w") as log:
-        server = await asyncio.create_subprocess_exec(*command, cwd=folder, env=env, stdout=-1, stderr=log)
+        server = await asyncio.create_subprocess_exec(*command, cwd=folder, env=env, stdout=PIPE, stderr=log)
     try:
         assert server.stdout
         url, auth = (await server.stdout.readline()).decode().split()[-1], {"Authorization": f"Bearer {TOKEN}"}
