@@ -18,7 +18,7 @@ def without_flows(config: Config) -> Config:
 def survey(path: Path, runtime: Runtime, config: Config) -> Catalog:
     """Check the flows at `path` against a runtime `without_flows`. They may call those that `config` lists."""
     infos = runtime.skills()
-    skills = {name: info.spec for info in infos for name in (info.name, f"{info.name}@{info.major}")}
+    skills = {name: info.spec for info in infos for name in (info.name, info.pin)}
     return Catalog(path, skills, _places(config))
 
 

@@ -16,7 +16,7 @@ from agent_skills_flows.durable.answers import check_stand_in, chooser, stand_in
 from agent_skills_flows.durable.database import Database
 from agent_skills_flows.durable.driver import Driver
 from agent_skills_flows.durable.life import TICK
-from agent_skills_flows.durable.plan import open_run, pin
+from agent_skills_flows.durable.plan import open_run
 from agent_skills_flows.durable.store import OPEN, Store, refusal
 from agent_skills_flows.durable.worker import Worker
 from agent_skills_flows.engine.live import is_durable
@@ -58,11 +58,11 @@ class Runs:
     ) -> Run:
         """Check and queue a call, which runs after `start`, `wait` or in a worker. An id in use gives that run."""
         info = self._runtime.describe(skill, may_call)
-        call = Call(pin(info), arguments, self._runtime.files)
+        call = Call(info.pin, arguments, self._runtime.files)
         call.caller, call.may_call, call.idempotency_key = caller, may_call, run_id
         call.traceparent = traceparent if trace_id(traceparent) else None
         plan = {"durable": is_durable(info.spec), "key": run_id}
-        return await self._store.view(await open_run(self._runtime, self._store, call, [pin(info)], plan))
+        return await self._store.view(await open_run(self._runtime, self._store, call, [info.pin], plan))
 
     async def get(self, run_id: str, caller: str | None = None) -> Run:
         """The run as it is now."""

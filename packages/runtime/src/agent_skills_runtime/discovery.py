@@ -54,7 +54,7 @@ class Discovery:
         routes.sort(key=lambda route: (route.name, route.info.major))
         contracts, _ = contract_routes(self._config, {route.name: route for route in routes})
         ordered = [route.info for route in (*routes, *contracts) if matches(route.name, enable)]
-        return {name: info.spec for info in ordered for name in (info.name, f"{info.name}@{info.major}")}
+        return {name: info.spec for info in ordered for name in (info.name, info.pin)}
 
     def add_given(self, skills: Iterable[Skill[Any, Any]]) -> None:
         """Add these skills, grouped by the module that defines them, and the packages that the config locates."""

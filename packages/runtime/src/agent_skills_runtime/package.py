@@ -126,6 +126,11 @@ class SkillInfo:
         digits = re.match(r"(?:\d+!)?v?(\d+)", self.version)
         return int(digits[1]) if digits else 0
 
+    @property
+    def pin(self) -> str:
+        """`name@major`."""
+        return f"{self.name}@{self.major}"
+
     def to_json(self) -> dict[str, Any]:
         """The manifest's entry, with where it comes from."""
         origin = {"version": self.version, "package": self.package, "distribution": self.distribution}

@@ -48,7 +48,7 @@ class Registry:
         self.by_name: dict[str, Route] = {}
         for route in self.routes:
             _check_clash(self.by_name.get(route.name), route)
-            self.by_name[route.name] = self.by_name[f"{route.name}@{route.info.major}"] = route
+            self.by_name[route.name] = self.by_name[route.info.pin] = route
         self._imported = _imported_majors(config, self.routes)
         if config.slash:
             from agent_skills_runtime.slash.table import check
@@ -82,7 +82,7 @@ class Registry:
     def succeed(self, earlier: "Registry") -> None:
         """Carry each skill's state over from the registry that this one replaces."""
         for route in self.routes:
-            same = earlier.by_name.get(f"{route.name}@{route.info.major}")
+            same = earlier.by_name.get(route.info.pin)
             replaced = (r for r in earlier.routes if (r.name, r.package.name) == (route.name, route.package.name))
             if (predecessor := same or next(replaced, None)) and type(predecessor) is type(route):
                 route.succeed(predecessor)

@@ -46,7 +46,7 @@ def judge(old: Package, new: Package, rollback: bool) -> PackageChange | Refusal
 def broken_moves(old: Registry, new: Registry) -> Iterator[Refusal]:
     """A caller names a skill and never its package, so a skill that changes package must keep its contract too."""
     for route in new.routes:
-        earlier = old.by_name.get(f"{route.name}@{route.info.major}")
+        earlier = old.by_name.get(route.info.pin)
         if earlier and earlier.package.name != route.package.name:
             breaks, _ = losses(_alone(earlier.info), _alone(route.info))
             if breaks:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 def names_of(skills: Iterable[SkillInfo]) -> set[str]:
     """Every way to name these skills."""
-    return {name for info in skills for name in (info.name, f"{info.name}@{info.major}")}
+    return {name for info in skills for name in (info.name, info.pin)}
 
 
 def entry(info: SkillInfo, visible: Container[str]) -> dict[str, Any]:

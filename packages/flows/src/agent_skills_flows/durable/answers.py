@@ -8,7 +8,6 @@ from agent_skills_core import ErrorKind, SkillError
 from agent_skills_runtime import Runtime
 from agent_skills_runtime.executors.schema_check import SchemaCheck
 
-from agent_skills_flows.durable.plan import pin
 from agent_skills_flows.durable.store import refusal
 
 _WAITS = {"approval": "waits for approval", "cut_off": "was cut off"}
@@ -51,7 +50,7 @@ def stand_in(action: str, output: Any) -> Any:
 def check_stand_in(runtime: Runtime, skill: str, allowed: list[str], output: Any) -> None:
     """Refuse fields that the run's version of the skill could not have returned. Any may be left out."""
     try:
-        schema = runtime.describe(skill, lambda info: pin(info) in allowed).spec.output_schema
+        schema = runtime.describe(skill, lambda info: info.pin in allowed).spec.output_schema
     except SkillError:  # The skill is gone, and a person may still say skip.
         return
     if fault := SchemaCheck({**schema, "required": []}).fault(output):

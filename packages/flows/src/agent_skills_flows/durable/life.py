@@ -14,7 +14,6 @@ from agent_skills_runtime.runtime import DRAIN_TIMEOUT
 
 from agent_skills_flows.durable.database import Row
 from agent_skills_flows.durable.journal import Interrupted, Journal, Record
-from agent_skills_flows.durable.plan import pin
 from agent_skills_flows.durable.steps import DurableSteps
 from agent_skills_flows.durable.store import WHOLE_FLOW, Store
 from agent_skills_flows.engine.steps import StepCall
@@ -149,7 +148,7 @@ class Life:
             _logger.warning("run %s could not be read: %s", run["id"], failure)
             return None
         allowed, steps = set(plan["allowed"]), DurableSteps(self)
-        self.options = {"caller": run["caller"], "may_call": lambda info: pin(info) in allowed}
+        self.options = {"caller": run["caller"], "may_call": lambda info: info.pin in allowed}
         self.options |= {"traceparent": plan["traceparent"], "labels": plan["labels"]}
         try:
             if "flow" in plan:

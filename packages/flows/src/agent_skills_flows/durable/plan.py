@@ -8,7 +8,7 @@ from agent_skills_core import ErrorKind, SkillError
 from agent_skills_core.call import Call
 from agent_skills_core.file import file_to_json
 from agent_skills_core.values import as_arguments
-from agent_skills_runtime import Runtime, SkillInfo
+from agent_skills_runtime import Runtime
 from agent_skills_runtime.package import Grants
 from agent_skills_runtime.stages.idempotency import KEY_LENGTH
 from pydantic_core import to_jsonable_python
@@ -20,17 +20,12 @@ if TYPE_CHECKING:
     from agent_skills_flows.language import Flow
 
 
-def pin(info: SkillInfo) -> str:
-    """The skill's name with its major."""
-    return f"{info.name}@{info.major}"
-
-
 def needs_of(runtime: Runtime, flow: "Flow", may_call: Grants | None) -> list[str]:
     """The skills of the flow's steps. One that the caller may not use fails its step on any machine."""
     needs = set()
     for name in flow.skills:
         try:
-            needs.add(pin(runtime.describe(name, may_call)))
+            needs.add(runtime.describe(name, may_call).pin)
         except SkillError:
             continue
     return sorted(needs)
@@ -38,7 +33,7 @@ def needs_of(runtime: Runtime, flow: "Flow", may_call: Grants | None) -> list[st
 
 def missing(runtime: Runtime, run: Row) -> list[str]:
     """The skills that the run needs and the runtime lacks."""
-    return sorted(set(json.loads(run["needs"])) - {pin(info) for info in runtime.skills()})
+    return sorted(set(json.loads(run["needs"])) - {info.pin for info in runtime.skills()})
 
 
 async def storable(call: Call) -> Any:
@@ -54,13 +49,13 @@ async def open_run(runtime: Runtime, store: Store, call: Call, needs: list[str],
     if not isinstance(run_id, str) or not 0 < len(run_id) <= KEY_LENGTH or not run_id.isprintable():
         raise refusal(ErrorKind.INVALID_INPUT, f"a run id is printable text of 1 to {KEY_LENGTH} characters")
     info, uid = runtime.describe(call.skill, call.may_call), token()
-    digest = (await runtime.inspect(pin(info), call.arguments, caller=call.caller)).digest
+    digest = (await runtime.inspect(info.pin, call.arguments, caller=call.caller)).digest
     columns: Row = {"status": "queued", "needs": json.dumps(needs), "digest": digest}
     columns |= {"uid": uid, "id": run_id, "caller": call.caller, "skill": info.name, "version": info.version}
     columns["graph"] = json.dumps(info.spec.metadata.get("flow", {}).get("steps", []))
-    columns["queue"], columns["ticket"] = pin(info), token()
+    columns["queue"], columns["ticket"] = info.pin, token()
     # The majors on offer now are both the grants and the pins of the whole run.
-    plan = plan | {"arguments": await storable(call), "allowed": [*map(pin, runtime.skills(call.may_call))]}
+    plan = plan | {"arguments": await storable(call), "allowed": [each.pin for each in runtime.skills(call.may_call)]}
     plan |= {"traceparent": call.traceparent, "labels": call.labels and dict(call.labels)}
     await runtime.files.hold_all(plan["arguments"], call.caller, uid)
     try:

@@ -10,7 +10,7 @@ from agent_skills_runtime.config import SkillConfig
 from agent_skills_runtime.state.connecting import reason_of
 
 from agent_skills_flows.durable.driver import Driver
-from agent_skills_flows.durable.plan import missing, pin
+from agent_skills_flows.durable.plan import missing
 from agent_skills_flows.durable.queues import POLL, Queues
 
 _PATROL, _SWEEP = 1.0, 3600.0
@@ -73,7 +73,7 @@ class Worker:
 
     async def _listening(self, *wanted: str) -> Queues:
         if self._queues is None or not set(wanted) <= set(self._queues.names):
-            names = {*wanted, *map(pin, self._runtime.skills())}
+            names = {*wanted, *(info.pin for info in self._runtime.skills())}
             if old := self._queues:  # DBOS takes its list of queues once. Lives go on meanwhile.
                 self._queues, names = None, names | set(old.names)
                 await asyncio.to_thread(old.close)

@@ -41,7 +41,7 @@ class Searcher:
             found = await asyncio.to_thread(index.rank, query, limit, granted)
         else:
             found = index.rank(query, limit, granted)
-        return [replace(m, info=registry.by_name[f"{m.name}@{m.info.major}"].seen_by(may_call)) for m in found]
+        return [replace(m, info=registry.by_name[m.info.pin].seen_by(may_call)) for m in found]
 
     def _build(self, registry: Registry) -> "Index":
         from agent_skills_runtime.search.index import Index

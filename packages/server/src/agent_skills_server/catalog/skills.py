@@ -9,7 +9,7 @@ from agent_skills_runtime import SkillInfo
 from agent_skills_runtime.permissions import review
 from agent_skills_runtime.stats import NOT_ERRORS
 
-from agent_skills_server.catalog.view import View, ref
+from agent_skills_server.catalog.view import View
 from agent_skills_server.listing import entry
 
 _MEANINGS = {
@@ -38,7 +38,7 @@ def row(view: View, info: SkillInfo) -> dict[str, Any]:
     answering = view.answering(info)
     return {
         "name": info.name,
-        "ref": ref(info),
+        "ref": info.pin,
         "version": info.version,
         "package": info.package,
         "summary": spec.summary,
@@ -79,7 +79,7 @@ def detail(view: View, info: SkillInfo) -> dict[str, Any]:
             "contracts": [name for name, members in view.contracts.items() if info.name in (m.name for m in members)],
             "callers": [{"name": name, "calls": calls} for name, calls in callers.most_common() if view.knows(name)],
         },
-        "versions": [ref(other) for other in view.skills if other.name == info.name],
+        "versions": [other.pin for other in view.skills if other.name == info.name],
     }
 
 

@@ -12,11 +12,6 @@ from agent_skills_server.access.principal import Principal
 from agent_skills_server.snapshots import Snapshot
 
 
-def ref(info: SkillInfo) -> str:
-    """The name with its major."""
-    return f"{info.name}@{info.major}"
-
-
 class View:
     """All of the catalog's data comes from here, so a hidden skill is in none of it."""
 
@@ -24,7 +19,7 @@ class View:
         self.principal = principal
         self.config = runtime.config
         self.skills = runtime.skills(principal.sees)
-        self.by_name = {name: info for info in self.skills for name in (info.name, ref(info))}
+        self.by_name = {name: info for info in self.skills for name in (info.name, info.pin)}
         self.packages = {package.name: package for package in runtime.packages}
         self.contracts = {contract.name: contract.implementations for contract in runtime.contracts(principal.sees)}
         self.problems = [
