@@ -32,7 +32,7 @@ def test_a_new_workspace_passes_untouched(tmp_path):
     assert "sources" not in (root / "skills/my-api/pyproject.toml").read_text()
     assert (root / ".github/workflows/release.yml").exists()
     project = tomllib.loads((root / "pyproject.toml").read_text())
-    for name in ("agent-skills-server", "agent-skills-flows"):  # For `uv run skctl serve` and `flow`.
+    for name in ("agent-skills-server", "agent-skills-flows", "agent-skills-bridges"):  # For serve, flow and export.
         assert name in project["dependency-groups"]["dev"]
         assert name in project["tool"]["uv"]["sources"]
     assert [r["level"] for r in json.loads(python(root, "skctl", "check", "--json"))] == ["advanced", "basic"]

@@ -10,10 +10,12 @@ from urllib.request import url2pathname
 from agent_skills_devkit.project import DevkitError
 
 FOLDERS = {
+    "agent-skills-bridges": "packages/bridges",
     "agent-skills-compat": "packages/compat",
     "agent-skills-core": "packages/core",
     "agent-skills-devkit": "packages/devkit",
     "agent-skills-flows": "packages/flows",
+    "agent-skills-net": "packages/net",
     "agent-skills-runtime": "packages/runtime",
     "agent-skills-server": "packages/server",
     "agent-skills-workspace": "tools/workspace",

@@ -14,7 +14,7 @@ from agent_skills_devkit.project import DevkitError, member_patterns, workspace_
 
 TEMPLATES = ("basic", "rest")
 _FILES = Path(__file__).with_name("templates")
-_WORKSPACE_ONLY = ("agent-skills-flows", "agent-skills-server", "agent-skills-workspace")
+_FOR_ONE_PACKAGE = ["agent-skills-compat", "agent-skills-core", "agent-skills-devkit", "agent-skills-runtime", "skctl"]
 _NAME = re.compile(r"(?=.{1,40}$)[a-z][a-z0-9]*([-_][a-z0-9]+)*")
 
 
@@ -26,8 +26,7 @@ def create_package(name: str, parent: Path, *, template: str = "basic", source: 
     with _drafting(folder) as draft:
         _write_package(draft, template, values)
         if not workspace_of(folder):
-            names = [name for name in origin.FOLDERS if name not in _WORKSPACE_ONLY]
-            _render("project", draft, values | _tooling(names, source))
+            _render("project", draft, values | _tooling(_FOR_ONE_PACKAGE, source))
     return folder
 
 
