@@ -52,6 +52,10 @@ def test_run_previews_asks_and_never_repeats(skctl, terminal):
     assert (skctl.folder / "log").read_text() == "hi"
 
 
+def test_run_says_how_to_call_a_flow_by_name(skctl):
+    assert "`skctl run onboard`" in skctl("flow", "run", "onboard").stderr
+
+
 def test_diff_gives_the_least_bump(skctl):
     set_up(skctl)
     for name, output in {"old": "{a: 1}", "new": "{b: 1}", "bad": "{a: '{{ $.s.nope }}'}"}.items():

@@ -18,7 +18,7 @@ from skctl.arguments import read_input, with_files
 from skctl.commands.flow_files import read_flow
 from skctl.commands.flow_runs import person
 from skctl.console import Console
-from skctl.exits import CommandError, exit_for
+from skctl.exits import CommandError, Exit, exit_for
 from skctl.host import complete, open_runtime
 from skctl.options import Parser, seconds
 from skctl.progress import ProgressBar
@@ -36,6 +36,9 @@ def run(parser: Parser, argv: list[str], console: Console) -> int:
             return options.yes or await ask(request, console, bar)
 
     try:
+        if str(options.file).isidentifier() and not Path(options.file).exists():
+            message = f"there is no file {options.file}. To call a flow by its name, use `skctl run {options.file}`."
+            raise CommandError(message, "not_found", Exit.BAD_INPUT)
         name = read_flow(options.file).name
         runtime = open_runtime(options, console, adjust=partial(with_flow, options.file, name), approve=approve)
         spec = runtime.describe(name).spec
