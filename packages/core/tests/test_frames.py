@@ -1,4 +1,7 @@
+import gc
+
 import pytest
+from agent_skills_core.bulk import in_bulk
 from agent_skills_core.frames import LineReader, ProtocolError, parse_frame
 from hypothesis import given
 from hypothesis import strategies as st
@@ -29,3 +32,15 @@ def test_an_endless_line_is_refused_before_it_ends():
     assert list(reader.feed(b"x" * 10)) == []
     with pytest.raises(ProtocolError, match="longer"):
         list(reader.feed(b"x"))
+
+
+@pytest.mark.parametrize("enabled", [True, False])
+def test_a_bulk_build_leaves_the_collector_as_it_was(enabled):
+    gc.enable() if enabled else gc.disable()
+    try:
+        assert in_bulk(gc.isenabled) is False
+        with pytest.raises(ProtocolError):
+            in_bulk(parse_frame, b"{")
+        assert gc.isenabled() is enabled
+    finally:
+        gc.enable()

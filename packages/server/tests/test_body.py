@@ -1,4 +1,5 @@
 import json
+from itertools import accumulate
 
 import pytest
 from agent_skills_server.body import BodyError, parse_json, read_body, too_deep
@@ -33,3 +34,9 @@ async def test_an_endless_or_broken_body_is_refused_early(chunk, status):
     with pytest.raises(BodyError) as raised:
         await read_body({"headers": []}, receive, 200_000)
     assert (raised.value.status, len(taken)) == (status, 4 if status == 413 else 1)
+
+
+@given(st.lists(st.tuples(st.sampled_from([b"[", b"]", b"[]", b"[[]]"]), st.integers(1, 70)), max_size=8))
+def test_depth_is_exact_for_any_run_of_brackets(runs):
+    data = b"".join(piece * count for piece, count in runs)
+    assert too_deep(data) == (max(accumulate((1 if byte == ord("[") else -1 for byte in data), initial=0)) > 64)

@@ -26,9 +26,9 @@ class LineReader:
 
     def feed(self, data: bytes) -> Iterator[bytes]:
         """The lines that `data` completes, blank ones left out."""
-        *lines, rest = data.split(b"\n")
+        *lines, rest = data.split(b"\n") if b"\n" in data else (data,)  # Searching is far quicker than splitting.
         if lines and self._start:
-            lines[0] = bytes(self._start) + lines[0]
+            lines[0] = b"".join((self._start, lines[0]))
             self._start.clear()
         self._start += rest
         for line in lines:
@@ -45,7 +45,7 @@ class LineReader:
 def parse_frame(line: bytes) -> Frame:
     """The frame in a line."""
     try:
-        frame = from_json(line)
+        frame = from_json(line, cache_strings="keys")
     except ValueError as error:
         raise ProtocolError(f"a frame is not JSON: {error}") from None
     if type(frame) is not dict or type(frame.get("type")) is not str:
@@ -98,7 +98,7 @@ class Channel(asyncio.Protocol):
         if self._outgoing and self._transport:
             lines, self._outgoing = self._outgoing, []
             if not self._transport.is_closing():
-                self._transport.write(b"\n".join(lines) + b"\n")
+                self._transport.write(b"\n".join([*lines, b""]))
 
     def close(self) -> None:
         """Hang up."""

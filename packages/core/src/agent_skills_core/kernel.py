@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from agent_skills_core.attempt import Attempt, current_attempt
+from agent_skills_core.bulk import in_bulk
 from agent_skills_core.call import Call, Handler
 from agent_skills_core.context import SkillContext
 from agent_skills_core.definition import Skill
@@ -74,7 +75,7 @@ class Kernel:
                     result = await self._in_thread(body, call, request, filled)
                 else:
                     return await _drain(skill, function(request, **filled), check_output, call, context)
-                data, model = check_output(result, call)
+                data, model = in_bulk(check_output, result, call)
                 if call.typed:
                     call.result = data, model
                     if context:

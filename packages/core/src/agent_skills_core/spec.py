@@ -56,9 +56,10 @@ class Traits(BaseModel):
     examples: tuple[Example, ...] = ()
     errors: tuple[ErrorKind, ...] = ()
     implements: str | None = None
-    capabilities: dict[str, str] = {}
+    # Factories, since pydantic would deep-copy a plain default for every skill at start-up.
+    capabilities: dict[str, str] = Field(default_factory=dict, json_schema_extra={"default": {}})
     deprecated: str | None = Field(default=None, description="The successor's name, or a sentence.")
-    metadata: dict[str, Any] = {}
+    metadata: dict[str, Any] = Field(default_factory=dict, json_schema_extra={"default": {}})
 
 
 class ContractSpec(BaseModel):

@@ -16,15 +16,19 @@ from agent_skills_core.spelling import encoded, nest, place_of
 T = TypeVar("T")
 SECRET_TYPES = (SecretStr, SecretBytes, Secret)
 _SEQUENCES = (list, tuple, set, frozenset)
+_SCALARS = frozenset({str, int, float, bool, type(None)})
 
 
 def leaves(value: Any, kind: type[T] | tuple[type[Any], ...]) -> Iterator[T]:
     """Every instance of `kind` inside `value`."""
     if isinstance(value, kind):
         yield value
-    elif isinstance(value, (Mapping, *_SEQUENCES)):
-        for child in value.values() if isinstance(value, Mapping) else value:
-            yield from leaves(child, kind)
+    elif isinstance(value, (dict, *_SEQUENCES, Mapping)):
+        for child in value if isinstance(value, _SEQUENCES) else value.values():
+            if type(child) not in _SCALARS:
+                yield from leaves(child, kind)
+            elif isinstance(child, kind):
+                yield child
     elif isinstance(value, BaseModel):
         yield from leaves([child for _, child in value], kind)
     elif dataclasses.is_dataclass(value):
@@ -49,13 +53,13 @@ def as_arguments(value: Any, on_file: Callable[[File], Any], *, reveal: bool = T
         return encoded(hint, node, dump) if reveal else node  # A person who approves reads the decoded value.
 
     def walk(node: Any) -> Any:
-        if node is None or type(node) in (str, int, float, bool):
+        if type(node) in _SCALARS:
             return node
-        if isinstance(node, Mapping):
-            return {k if isinstance(k, str) else str(walk(k)): walk(v) for k, v in node.items()}
         if isinstance(node, _SEQUENCES):
-            children = [walk(child) for child in node]
+            children = [child if type(child) in _SCALARS else walk(child) for child in node]
             return children if isinstance(node, (list, tuple)) else sorted(children, key=repr)
+        if isinstance(node, (dict, Mapping)):  # The first is far quicker to test.
+            return {k if isinstance(k, str) else str(walk(k)): walk(v) for k, v in node.items()}
         if isinstance(node, File):
             return on_file(node)
         if isinstance(node, RootModel):

@@ -1,6 +1,7 @@
 """A worker: runs one package for a host, over the protocol in `frames.py`. `python -m agent_skills_core.worker`."""
 
 import asyncio
+import gc
 import importlib
 import logging
 import os
@@ -86,6 +87,7 @@ class Worker:
                 ready["manifest"] = Manifest.of_modules(*importer()).to_json()
         except Exception as error:
             ready["error"] = str(error)
+        gc.freeze()  # What was imported is never garbage, and need not be walked while calls wait.
         self._send(ready)
 
     def _start(self, number: int, work: Coroutine[Any, Any, None]) -> None:

@@ -36,6 +36,7 @@ class Discovery:
         self._config = config
         self._settings = settings
         self._services = services
+        self._no_section = PackageConfig()
         self._installed, unreadable = find_installed()
         self.problems = [Problem(name, reason) for name, reason in unreadable.items()]
         self._names = sorted({*self._installed, *config.package})
@@ -111,7 +112,7 @@ class Discovery:
             self.problems.append(Problem(name, str(error), unconfigured=isinstance(error, Untrusted)))
 
     def _section(self, name: str) -> PackageConfig:
-        section = self._config.package.get(name) or PackageConfig()
+        section = self._config.package.get(name) or self._no_section
         if self._services.isolation == "sandbox" and section.confinable and "isolation" not in section.model_fields_set:
             return section.model_copy(update={"isolation": "sandbox"})
         return section

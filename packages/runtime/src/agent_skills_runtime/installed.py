@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from email.parser import HeaderParser
 
 import importlib_metadata
 
@@ -35,8 +36,10 @@ def find_installed(
         try:
             if f"[{group}]" not in (dist.read_text("entry_points.txt") or ""):
                 continue
-            metadata = dist.metadata
-            name, version = normalize(metadata["Name"]), metadata["Version"]
+            # `dist.metadata` takes several times as long, since it copies the headers and indents the README.
+            head = (dist.read_text("METADATA") or dist.read_text("PKG-INFO") or "").partition("\n\n")[0]
+            fields = {key.title(): value for key, value in HeaderParser().parsestr(head).items()}
+            name, version = normalize(fields["Name"]), fields["Version"]
             if name not in seen:  # Like import, the first on the path wins.
                 seen.add(name)
                 for point in dist.entry_points.select(group=group):

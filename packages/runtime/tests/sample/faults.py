@@ -75,6 +75,7 @@ async def act(order, vault):
             while not Path(order.folder, "go").exists():
                 await asyncio.sleep(0.005)
         case "garbage":
+            gc.unfreeze()
             [worker] = [each for each in gc.get_objects() if type(each).__name__ == "Worker"]
             worker.channel.send(order.data.encode())
             await asyncio.sleep(600)

@@ -14,6 +14,7 @@ _STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 _OTHER = bytes(set(range(256)) - set(b'[{]}"'))
 _STRING = re.compile(rb'"[^"]*"?')
 _SLICE = 1 << 16
+_PEELED = 8
 
 
 class BodyError(Exception):
@@ -66,8 +67,16 @@ def too_deep(data: bytes) -> bool:
     # `replace` finds a byte several times faster than `count` does, and can stop early.
     if len(data) - len(data.replace(b"[", b"", DEPTH_LIMIT + 1).replace(b"{", b"", DEPTH_LIMIT + 1)) <= DEPTH_LIMIT:
         return False
-    marks = data.replace(b"\\\\", b"").replace(b'\\"', b"").translate(_STEPS, _OTHER).replace(b'""', b"")
-    steps, depth = memoryview(_STRING.sub(b"", marks)).cast("b"), 0
+    if b"\\" in data:
+        data = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = _STRING.sub(b"", data.translate(_STEPS, _OTHER).replace(b'""', b""))
+    # Dropping the innermost pairs takes off one level at most, and soon leaves little of a shallow document.
+    outer = marks
+    for _ in range(_PEELED):
+        outer = outer.replace(b"\x01\xff", b"")
+    if outer.count(1) + _PEELED <= DEPTH_LIMIT:
+        return False
+    steps, depth = memoryview(marks).cast("b"), 0
     for start in range(0, len(steps), _SLICE):
         depths = list(accumulate(steps[start : start + _SLICE], initial=depth))
         if max(depths) > DEPTH_LIMIT:

@@ -10,7 +10,7 @@ from typing import Any
 from agent_skills_core import ErrorKind, File, SkillError
 from agent_skills_core.call import Call, Handler
 from agent_skills_core.failures import translate
-from agent_skills_core.file import file_from_json
+from agent_skills_core.file import FILE_MARK, file_from_json
 from agent_skills_core.manifest import Manifest
 from agent_skills_core.repair import branches, repair
 from agent_skills_core.spec import Schema, SkillSpec
@@ -19,7 +19,7 @@ from agent_skills_core.values import as_arguments, describe_file, digest, leaves
 
 from agent_skills_runtime.executors.checked_settings import CheckedSettings
 from agent_skills_runtime.executors.schema_check import SchemaCheck
-from agent_skills_runtime.executors.schema_walk import Place, is_file, is_secret, rewrite, with_defaults
+from agent_skills_runtime.executors.schema_walk import Place, is_file, is_secret, nodes_without, rewrite, with_defaults
 from agent_skills_runtime.package import Executor
 
 _HIDDEN = "**********"
@@ -106,7 +106,7 @@ class _Contract:
             raise _invalid("it is nested too deeply, or holds something that JSON cannot carry") from None
         if self._input.fault(arguments) and (fault := self._input.fault(arguments := repair(arguments, schema))):
             raise _invalid(fault)
-        arguments = rewrite(arguments, schema, complete)
+        arguments = rewrite(arguments, schema, complete, self._nothing_to_complete)
         if held:
             raise _invalid("a file was given where the skill takes none")
         return arguments
@@ -131,6 +131,10 @@ class _Contract:
         if not all(map(math.isfinite, leaves(value, float))):
             raise broken_output("JSON cannot carry NaN or an infinity")
         return value
+
+    @cached_property
+    def _nothing_to_complete(self) -> set[int]:
+        return nodes_without(self._spec.input_schema, {"default", "integer", FILE_MARK})
 
     @cached_property
     def _input(self) -> SchemaCheck:

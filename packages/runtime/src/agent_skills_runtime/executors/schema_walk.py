@@ -1,6 +1,6 @@
 """Walks a valid JSON value beside its schema, to reach its defaults, files and secrets."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from copy import deepcopy
 from typing import Any
 
@@ -12,11 +12,26 @@ Place = tuple[str | int, ...]
 Visit = Callable[[Any, list[Schema], Place], Any]
 
 
-def rewrite(value: Any, schema: Schema, visit: Visit) -> Any:
-    """A copy of `value`, outermost part first, with each part replaced by `visit(part, its schemas, its place)`."""
+def rewrite(value: Any, schema: Schema, visit: Visit, skip: Container[int] = ()) -> Any:
+    """A copy of `value`, outermost part first, with each part replaced by `visit(part, its schemas, its place)`.
+
+    A part is left as it is if `skip` has the id of each of its schemas.
+    """
+
+    known: dict[int, list[Schema]] = {}  # The rows of a table share their schemas.
+
+    def choices(node: Any) -> list[Schema]:
+        if (found := known.get(id(node))) is None:
+            found = known[id(node)] = list(branches(node, schema))
+        return found
 
     def walk(part: Any, nodes: list[Any], place: Place) -> Any:
-        shapes = [shape for node in nodes for shape in branches(node, schema) if _may_hold(shape, part)]
+        for node in nodes:
+            if id(node) not in skip:
+                break
+        else:
+            return part
+        shapes = [shape for node in nodes for shape in choices(node) if _may_hold(shape, part)]
         if not any(shapes):
             return part
         part = visit(part, shapes, place)
@@ -27,6 +42,26 @@ def rewrite(value: Any, schema: Schema, visit: Visit) -> Any:
         return part
 
     return walk(value, [schema], ())
+
+
+def nodes_without(schema: Schema, words: set[str]) -> set[int]:
+    """The ids of the parts of `schema` that surely lead to none of `words`, as a key or a value."""
+    found = set[int]()
+
+    def lacks(node: Any) -> bool:
+        if not isinstance(node, (dict, list)):
+            return node not in words
+        children = [*node, *node.values()] if isinstance(node, dict) else node
+        clear = False not in [lacks(child) for child in children]
+        if clear and isinstance(node, dict) and "$ref" in node:
+            clear = all(id(target) in found for target in branches(node, schema))
+        if clear:
+            found.add(id(node))
+        return clear
+
+    lacks(schema)
+    lacks(schema)  # Now the references to parts that come later are known.
+    return found
 
 
 def with_defaults(part: Any, shapes: list[Schema], root: Schema) -> Any:

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import marshal
 import socket
 from collections import deque
 from collections.abc import Callable, Mapping
@@ -27,6 +28,7 @@ from agent_skills_core.manifest import Manifest
 from agent_skills_core.tracing import SpanSink, masked, span_sink
 from agent_skills_core.values import as_arguments
 from agent_skills_core.worker_io import RECORD_FIELDS
+from pydantic_core import to_json
 
 from agent_skills_runtime.executors.child import Child, Launch
 from agent_skills_runtime.executors.output import Allowance
@@ -44,6 +46,15 @@ _encode = json.JSONEncoder(
 ).encode
 _logger = logging.getLogger("agent_skills")
 _skill_logger = logging.getLogger("agent_skills.skill")
+
+
+def _plain_json(frame: Frame) -> bytes | None:
+    """The frame by pydantic's quicker encoder, unless it holds a model, a secret or anything else that needs care."""
+    try:
+        marshal.dumps(frame, 2)  # The quickest test that a value is made of built-in types alone.
+        return to_json(frame)
+    except ValueError:
+        return None
 
 
 class Inbox:
@@ -79,6 +90,7 @@ class Worker:
         self.settled = asyncio.Event()
         """It is ready, or has failed to start."""
         self._package = launch.package
+        self._is_python = hello.get("load") is not None  # Programs in other languages get ASCII.
         self._redact = redact
         self._on_end: Callable[[Worker, bool], None] | None = on_end
         self._loop = asyncio.get_running_loop()
@@ -99,7 +111,8 @@ class Worker:
         if call and (sink := span_sink.get()):
             frame["spans"], self._sink = True, sink
         try:
-            line = _encode(frame).encode()
+            line = _plain_json(frame) if self._is_python else None
+            line = line or _encode(frame).encode()
         except (ValueError, TypeError, RecursionError, OSError):
             raise SkillError(ErrorKind.INVALID_INPUT, "invalid input: it is not JSON", applied=False) from None
         if len(line) > FRAME_LIMIT:

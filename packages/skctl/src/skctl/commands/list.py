@@ -1,5 +1,7 @@
 """`skctl list`."""
 
+import gc
+
 from skctl.console import Console
 from skctl.exits import Exit
 from skctl.host import open_runtime
@@ -12,6 +14,7 @@ def main(parser: Parser, argv: list[str], console: Console) -> int:
     parser.add_json("an array of skills")
     options = parser.read(argv)
     skills = open_runtime(options, console).skills()
+    gc.freeze()  # The manifests are never garbage, and need not be walked while they are printed.
     if options.json:
         console.json([info.to_json() for info in skills])
     elif skills:
