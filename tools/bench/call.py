@@ -1,68 +1,61 @@
 """One call in process, with default guards on, beside the MCP SDK and fastmcp."""
 
 import asyncio
+import gc
 from typing import Any
 
+import _peer
 from _measure import cpu_per_call, show, target
-from agent_skills_core import Effect, Input, Output, skill
+from _skills import Order, Quote, quote
+from agent_skills_core import Effect, Skill, skill
 from agent_skills_runtime import BlockingRuntime, Runtime
-from fastmcp import FastMCP
-from mcp.server import MCPServer
+
+SMALL = {"customer": "c-17", "quantity": 3, "price": 9.5, "express": True, "tags": ["gift"]}
+STRINGS = SMALL | {"tags": [f"tag-{n}" for n in range(10_000)]}
 
 
-class Order(Input):
-    customer: str
-    quantity: int
-    price: float
-    express: bool
-    tags: list[str]
+@skill(effect=Effect.READ, name="quote")
+async def pausing_skill(order: Order) -> Quote:
+    """Price an order."""
+    await asyncio.sleep(0)
+    return Quote(total=order.quantity * order.price, tags=order.tags)
 
 
-class Quote(Output):
-    total: float
-    tags: list[str]
+async def pausing_tool(customer: str, quantity: int, price: float, express: bool, tags: list[str]) -> _peer.Quote:
+    await asyncio.sleep(0)
+    return _peer.Quote(total=quantity * price, tags=tags)
 
 
-async def compare(title: str, arguments: dict[str, Any], calls: int, pause: bool) -> None:
-    async def quote(customer: str, quantity: int, price: float, express: bool, tags: list[str]) -> Quote:
-        """Price an order."""
-        if pause:
-            await asyncio.sleep(0)
-        return Quote(total=quantity * price, tags=tags)
-
-    @skill(effect=Effect.READ, name="quote")
-    async def ours(order: Order) -> Quote:
-        """Price an order."""
-        return await quote(order.customer, order.quantity, order.price, order.express, order.tags)
-
-    sdk, fast = MCPServer("bench"), FastMCP("bench")
-    sdk.tool()(quote)
-    fast.tool(quote)
+async def compare(title: str, ours: Skill[Any, Any], tool: Any, arguments: Any, calls: int) -> dict[str, float]:
+    name = ours.name
+    sdk, fast = (_peer.peer(kind, {name: tool}) for kind in ("sdk", "fastmcp"))
     with BlockingRuntime([ours]) as blocking:
 
         async def blocked() -> Any:
-            return blocking.call("quote", arguments)
+            return blocking.call(name, arguments)
 
         async with Runtime([ours]) as runtime:
             contenders = {
-                "Runtime.call": lambda: runtime.call("quote", arguments),
-                "Runtime.call, typed": lambda: runtime.call(ours, Order(**arguments)),
-                "Runtime.run": lambda: runtime.run("quote", arguments),
+                "Runtime.call": lambda: runtime.call(name, arguments),
+                "Runtime.call, typed": lambda: runtime.call(ours, ours.input(**arguments)),
+                "Runtime.run": lambda: runtime.run(name, arguments),
                 "BlockingRuntime.call": blocked,
-                "MCP SDK": lambda: sdk.call_tool("quote", arguments),
-                "fastmcp": lambda: fast.call_tool("quote", arguments),
+                "MCP SDK": lambda: sdk.call_tool(name, arguments),
+                "fastmcp": lambda: fast.call_tool(name, arguments),
+                "floor": lambda: _peer.floor(name, arguments),
             }
+            gc.freeze()  # Or large inputs would mostly time the collector on all that the peers import.
             cost = await cpu_per_call(contenders, calls)
     show(f"{title}, CPU µs a call", cost)
     target("cheaper than the MCP SDK", cost["MCP SDK"] / cost["Runtime.call"], 2)
     target("cheaper than fastmcp", cost["fastmcp"] / cost["Runtime.call"], 12)
+    return cost
 
 
 async def main() -> None:
-    small = {"customer": "c-17", "quantity": 3, "price": 9.5, "express": True, "tags": ["gift"]}
-    await compare("Five fields", small, 1000, pause=False)
-    await compare("Five fields, and the tool yields to the loop", small, 1000, pause=True)
-    await compare("10,000 strings in and out", small | {"tags": [f"tag-{n}" for n in range(10_000)]}, 10, pause=False)
+    await compare("Five fields", quote, _peer.quote, SMALL, 1000)
+    await compare("Five fields, and the tool yields to the loop", pausing_skill, pausing_tool, SMALL, 1000)
+    await compare("10,000 strings in and out", quote, _peer.quote, STRINGS, 10)
 
 
 if __name__ == "__main__":

@@ -50,8 +50,12 @@ def write_flows(folder: Path, skill: str = "add_one", durable: bool = False) -> 
     fields = {"n": {"type": "integer"}, "items": {"type": "array", "items": {"type": "integer"}}}
     schema = {"type": "object", "properties": fields, "required": list(fields)}
     for name, (steps, result) in flows.items():
-        flow = {"name": name, "description": "Add.", "input": schema, "steps": steps, "output": {"result": result}}
-        (folder / f"{name}.yaml").write_text(json.dumps(flow | {"durable": durable}))
+        write_flow(folder, name, schema, steps, result, durable)
+
+
+def write_flow(folder: Path, name: str, schema: Any, steps: Any, result: Any, durable: bool = False) -> None:
+    flow = {"name": name, "description": "Timed.", "input": schema, "steps": steps, "output": {"result": result}}
+    (folder / f"{name}.yaml").write_text(json.dumps(flow | {"durable": durable}))
 
 
 def graphs(checkpointer: Any = None) -> tuple[Any, Any]:

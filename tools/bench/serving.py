@@ -7,11 +7,13 @@ import asyncio
 import itertools
 import json
 import os
+import shutil
 import socket
 import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from functools import partial
@@ -20,61 +22,34 @@ from typing import Any
 
 import psutil
 from _measure import show, target
+from call import SMALL, STRINGS
 
 IN_FLIGHT, TOKEN, REVISION = 8, "bench-token-0123456789-0123456789", "2026-07-28"
-SMALL = {"customer": "c-17", "quantity": 3, "price": 9.5, "express": True, "tags": ["gift"]}
-SKILLS = """
-from agent_skills_core import *
-class Order(Input):
-    customer: str; quantity: int; price: float; express: bool; tags: list[str]
-class Quote(Output):
-    total: float; tags: list[str]
-@skill(effect=Effect.READ)
-async def quote(order: Order) -> Quote:
-    return Quote(total=order.quantity * order.price, tags=order.tags)
-"""
-PEER = """
-import sys, pydantic
-kind, port = sys.argv[1], int(sys.argv[2])
-if kind == "sdk":
-    from mcp.server import MCPServer
-    server, quiet = MCPServer("bench", log_level="ERROR"), {}
-else:
-    from fastmcp import FastMCP
-    server, quiet = FastMCP("bench"), {"show_banner": False, "log_level": "ERROR"}
-class Quote(pydantic.BaseModel):
-    total: float; tags: list[str]
-@server.tool()
-async def quote(customer: str, quantity: int, price: float, express: bool, tags: list[str]) -> Quote:
-    return Quote(total=quantity * price, tags=tags)
-if port:
-    server.run("streamable-http", port=port, stateless_http=True, json_response=True, **quiet)
-else:
-    server.run("stdio", **quiet)
-"""
+HERE = Path(__file__).parent
 _ids = itertools.count(1)
-Burst = Callable[[dict[str, Any], int], Awaitable[object]]
+Burst = Callable[[str, bytes, int], Awaitable[object]]
 
 
-def mcp_call(arguments: dict[str, Any]) -> bytes:
+def mcp_call(tool: str, arguments: bytes) -> bytes:
     facts = {"protocolVersion": REVISION, "clientCapabilities": {}, "clientInfo": {"name": "bench", "version": "1"}}
     meta = {f"io.modelcontextprotocol/{key}": value for key, value in facts.items()}
-    params = {"name": "quote", "arguments": arguments, "_meta": meta}
-    return json.dumps({"jsonrpc": "2.0", "id": next(_ids), "method": "tools/call", "params": params}).encode()
+    params = {"name": tool, "arguments": None, "_meta": meta}
+    request = {"jsonrpc": "2.0", "id": next(_ids), "method": "tools/call", "params": params}
+    return json.dumps(request).encode().replace(b"null", arguments)
 
 
-async def over_http(port: int, rest: bool, arguments: dict[str, Any], calls: int) -> None:
+async def over_http(port: int, rest: bool, tool: str, arguments: bytes, calls: int) -> None:
     head = (
-        f"POST {'/v1/skills/quote' if rest else '/mcp'} HTTP/1.1\r\nHost: 127.0.0.1:{port}\r\n"
+        f"POST {'/v1/skills/' + tool if rest else '/mcp'} HTTP/1.1\r\nHost: 127.0.0.1:{port}\r\n"
         f"Authorization: Bearer {TOKEN}\r\nContent-Type: application/json\r\nMCP-Protocol-Version: {REVISION}\r\n"
         f"Accept: application/json{'' if rest else ', text/event-stream'}\r\n"
-        "Mcp-Method: tools/call\r\nMcp-Name: quote\r\n"
+        f"Mcp-Method: tools/call\r\nMcp-Name: {tool}\r\n"
     )
 
     async def connection() -> None:
         reader, writer = await asyncio.open_connection("127.0.0.1", port)
         for _ in range(calls // IN_FLIGHT):
-            body = json.dumps(arguments).encode() if rest else mcp_call(arguments)
+            body = arguments if rest else mcp_call(tool, arguments)
             writer.write(f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body)
             headers = (await reader.readuntil(b"\r\n\r\n")).lower()
             reply = await reader.readexactly(int(headers.split(b"content-length:")[1].split(b"\r")[0]))
@@ -84,17 +59,18 @@ async def over_http(port: int, rest: bool, arguments: dict[str, Any], calls: int
     await asyncio.gather(*(connection() for _ in range(IN_FLIGHT)))
 
 
-async def over_stdio(process: asyncio.subprocess.Process, arguments: dict[str, Any], calls: int) -> None:
+async def over_stdio(process: asyncio.subprocess.Process, tool: str, arguments: bytes, calls: int) -> None:
     assert process.stdin and process.stdout
     for _ in range(calls // IN_FLIGHT):
-        process.stdin.write(b"".join(mcp_call(arguments) + b"\n" for _ in range(IN_FLIGHT)))
+        process.stdin.write(b"".join(mcp_call(tool, arguments) + b"\n" for _ in range(IN_FLIGHT)))
         for _ in range(IN_FLIGHT):
             assert b"28.5" in (reply := await process.stdout.readline()), reply
 
 
 def cpu(pid: int) -> float:
     server = psutil.Process(pid)
-    return sum(sum(process.cpu_times()[:2]) for process in (server, *server.children(recursive=True)))
+    # Linux's clock of a process's CPU time. What psutil reads moves in ticks of 10 ms.
+    return sum(time.clock_gettime(~process.pid << 3 | 2) for process in (server, *server.children(recursive=True)))
 
 
 async def start_all(stack: AsyncExitStack, folder: Path) -> dict[str, tuple[int, Burst]]:
@@ -119,6 +95,9 @@ async def start_all(stack: AsyncExitStack, folder: Path) -> dict[str, tuple[int,
                         return process.pid, port
                 await asyncio.sleep(0.1)
 
+    for name in ("_skills.py", "_peer.py"):
+        shutil.copy(HERE / name, folder / name.lstrip("_"))
+    (folder / "skills.toml").write_text('[package.quotes]\npath = "skills.py"\n')
     skctl, plain = ("-m", "skctl"), ("--isolation", "none")
     bursts: dict[str, tuple[int, Burst]] = {}
     for name, argv in {
@@ -126,25 +105,32 @@ async def start_all(stack: AsyncExitStack, folder: Path) -> dict[str, tuple[int,
         "ours, isolated": (*skctl, "serve", "--port"),
         "SDK": ("peer.py", "sdk"),
         "fastmcp": ("peer.py", "fastmcp"),
+        "floor": ("peer.py", "floor"),
     }.items():
         pid, port = await listening(*argv)
         bursts[f"HTTP {name}"] = pid, partial(over_http, port, False)
-        if name.startswith("ours"):
+        if name.startswith(("ours", "floor")):
             bursts[f"REST {name}"] = pid, partial(over_http, port, True)
-    for name, argv in {"ours": (*skctl, "mcp", *plain), "SDK": ("peer.py", "sdk", "0")}.items():
+    for name, argv in {
+        "ours": (*skctl, "mcp", *plain),
+        "SDK": ("peer.py", "sdk", "0"),
+        "floor": ("peer.py", "floor", "0"),
+    }.items():
         process = await start(*argv)
         bursts[f"stdio {name}"] = process.pid, partial(over_stdio, process)
     return bursts
 
 
-async def measure(bursts: dict[str, tuple[int, Burst]], title: str, arguments: dict[str, Any], calls: int) -> None:
+async def measure(
+    bursts: dict[str, tuple[int, Burst]], title: str, tool: str, arguments: Any, calls: int
+) -> dict[str, float]:
+    body = json.dumps(arguments, ensure_ascii=False).encode()
     samples: dict[str, list[float]] = {name: [] for name in bursts}
-    for _ in range(4):
+    for _ in range(6):
         for name, (pid, burst) in bursts.items():
-            count = calls * (3 if "ours" in name else 1)  # The system counts CPU in ticks of 10 ms.
             before = cpu(pid)
-            await burst(arguments, count)
-            samples[name].append((cpu(pid) - before) / count * 1e6)
+            await burst(tool, body, calls)
+            samples[name].append((cpu(pid) - before) / calls * 1e6)
     cost = {name: statistics.median(times[1:]) for name, times in samples.items()}
     show(f"{title}, server CPU µs a call", cost)
     for ours, peer, wanted in (
@@ -155,16 +141,14 @@ async def measure(bursts: dict[str, tuple[int, Burst]], title: str, arguments: d
         ("HTTP ours, isolated", "HTTP fastmcp", 2.5),
     ):
         target(f"{ours} against {peer}", cost[peer] / cost[ours], wanted)
+    return cost
 
 
 async def main(folder: Path) -> None:
-    (folder / "quotes.py").write_text(SKILLS)
-    (folder / "skills.toml").write_text('[package.quotes]\npath = "quotes.py"\n')
-    (folder / "peer.py").write_text(PEER)
     async with AsyncExitStack() as stack:
         bursts = await start_all(stack, folder)
-        await measure(bursts, "Five fields", SMALL, 800)
-        await measure(bursts, "10,000 strings in and out", SMALL | {"tags": [f"tag-{n}" for n in range(10_000)]}, 32)
+        await measure(bursts, "Five fields", "quote", SMALL, 400)
+        await measure(bursts, "10,000 strings in and out", "quote", STRINGS, 16)
 
 
 if __name__ == "__main__":
