@@ -140,3 +140,31 @@ async def test_stored_results_are_private_in_an_open_folder(scripted):
     Path(".skills").mkdir(0o755)
     await (await scripted()).run(idempotency_key="k")
     assert {file.stat().st_mode & 0o077 for file in Path(".skills").glob("state.db*")} == {0}
+
+
+FRAGILE = """
+import os, pydantic
+from agent_skills_core import Effect, Input, Output, skill
+class Ask(Input):
+    @pydantic.model_validator(mode="after")
+    def die_once(self):
+        if os.path.exists("die"):
+            os.remove("die")
+            os._exit(1)
+        return self
+class Done(Output): ...
+@skill(effect=Effect.WRITE)
+async def put(ask: Ask) -> Done:
+    return Done()
+"""
+
+
+@pytest.mark.parametrize(("retries", "key", "applied"), [(2, "used", "cached"), (0, "used", None), (0, "new", False)])
+async def test_a_worker_that_dies_in_validation_never_denies_an_earlier_write(tmp_path, retries, key, applied):
+    (tmp_path / "fragile.py").write_text(FRAGILE)
+    package = {"path": str(tmp_path / "fragile.py"), "isolation": "process"}
+    async with Runtime([], config={"package": {"fragile": package}, "skill": {"put": {"retries": retries}}}) as runtime:
+        await runtime.call("put", idempotency_key="used")
+        (tmp_path / "die").touch()
+        outcome = await runtime.run("put", idempotency_key=key)
+    assert ("cached" if outcome.cached else outcome.error.applied) == applied

@@ -102,7 +102,8 @@ class Calling:
         self._resolve(call, options)
         if isinstance(route, ContractRoute):
             route = ranked(eligible(route, call))[0]
-        return await inspector(attempt(route.package.executor.handler(route.info.spec), route, self._host))(call)
+        timed = attempt(route.package.executor.handler(route.info.spec), route, self._host)
+        return await inspector(timed, route)(call)
 
     @overload
     def stream(

@@ -58,6 +58,13 @@ class KeyStore:
                 db.owe(f"{call.skill}: the end of call {call_id}", lambda: written and db.sql(_RELEASE, *key, call_id))
             raise
 
+    async def surely_unused(self, call: Call) -> bool:
+        """Whether no earlier call is known under the key. False if the database cannot say."""
+        try:
+            return await self._database.run(lambda: self._read(_key(call))) is None
+        except StoreError:
+            return False
+
     async def finish(self, call: Call, outcome: dict[str, Any] | None) -> None:
         """Keep the outcome. Only a success ever expires: after anything else the write may or may not have happened."""
         routed = {"answered_by": call.answered_by, "degraded": call.degraded} if call.answered_by else {}

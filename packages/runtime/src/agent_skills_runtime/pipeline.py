@@ -25,7 +25,7 @@ def compose(route: Route, host: Host) -> Handler:
     if isinstance(route, ContractRoute):
         return dispatch(route, host, compose)
     handler = attempt(route.package.executor.handler(route.info.spec), route, host)
-    inspect = inspector(handler)
+    inspect = inspector(handler, route)
     handler = approval_holds(handler, route, inspect)  # A file may change while the call waits for its turn.
     handler = shared_rate_limit(handler, route, host)
     handler = rate_limit(handler, route)

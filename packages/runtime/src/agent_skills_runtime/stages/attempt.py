@@ -11,6 +11,7 @@ from agent_skills_core.failures import translate
 
 from agent_skills_runtime.host import Host, LocalError, refusal
 from agent_skills_runtime.route import Route
+from agent_skills_runtime.stages.retry import retry
 
 
 class Inspection(NamedTuple):
@@ -67,12 +68,14 @@ def attempt(execute: Handler, route: Route, host: Host) -> Handler:
     return handle
 
 
-def inspector(timed: Handler) -> Inspector:
+def inspector(timed: Handler, route: Route) -> Inspector:
     """Asks the executor what a call's arguments mean, since only the skill's own validator knows."""
+    ask = retry(timed, route)  # Asking changes nothing, so a worker's death need not fail the call.
 
     async def inspect(call: Call) -> Inspection:
         probe = Call(call.skill, call.arguments, call.files)
         probe.mode, probe.id, probe.caller, probe.deadline = "inspect", call.id, call.caller, call.deadline
-        return Inspection(**await timed(probe))
+        probe.retries = call.retries
+        return Inspection(**await ask(probe))
 
     return inspect

@@ -8,7 +8,7 @@ from typing import Any
 from agent_skills_core import Effect, ErrorKind, SkillError
 from agent_skills_core.call import Call, Handler
 
-from agent_skills_runtime.host import Host, LocalError, refusal
+from agent_skills_runtime.host import OUTAGES, Host, LocalError, refusal
 from agent_skills_runtime.keystore import KeyStore, Record
 from agent_skills_runtime.route import Route
 from agent_skills_runtime.stages.attempt import Inspector
@@ -68,7 +68,12 @@ def at_most_once(next_handler: Handler, route: Route, host: Host, inspect: Inspe
     async def once(call: Call) -> Any:
         if not isinstance(call.idempotency_key, str) or not 0 < len(call.idempotency_key) <= KEY_LENGTH:
             raise refusal(call, ErrorKind.INVALID_INPUT, f"an idempotency key is text of 1 to {KEY_LENGTH} characters")
-        digest = (await inspect(call)).digest
+        try:
+            digest = (await inspect(call)).digest
+        except SkillError as error:
+            if writes and error.kind in OUTAGES and not await keys.surely_unused(call):
+                error.applied = None  # This may be the repeat of a write that did happen.
+            raise
         if record := await claim(call, digest):
             return await repeat(call, record, digest)
         call.stored = True
