@@ -36,7 +36,10 @@ def chart(figures: Figures) -> str:
             parts.append(f'<path d="M{left} {y}h{WIDTH}" stroke="#eaeef2"/>')
             if left == LEFT:
                 parts.append(_text(left - 12, y + 4, row, 'text-anchor="end"'))
-            parts += [_at(left + log10(cost) / DECADES * WIDTH, y, MARKS[who]) for who, cost in costs[row].items()]
+            parts += [
+                _at(left + log10(cost) / DECADES * WIDTH, y, MARKS[who])
+                for who, cost in reversed([*costs[row].items()])
+            ]
     size = f'viewBox="0 0 {LEFT + 2 * WIDTH + GAP + 20} {65 + (len(figures) + 1) // 2 * panel}"'
     head = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12">'
     return "\n".join([head, '<rect width="100%" height="100%" fill="#fff"/>', *parts, "</svg>\n"])

@@ -34,7 +34,7 @@ INPUTS: dict[str, tuple[Skill[Any, Any], Any, int]] = {
     "Five fields": (quote, SMALL, 400),
     "10,000 strings": (quote, STRINGS, 16),
     "1,000 nested records": (ship, {"parcels": PARCELS}, 8),
-    "220 KB of non-ASCII text": (stamp, {"text": TEXT}, 16),
+    "230 KB of non-ASCII text": (stamp, {"text": TEXT}, 16),
 }
 
 
