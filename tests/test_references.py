@@ -38,7 +38,7 @@ def with_subclasses(model):
 
 def test_every_config_key_is_named():
     named = [Config, ServerConfig, TrustConfig, Environment, *(load_kind(key).section for key in kind_keys())]
-    tables = [model for model in with_subclasses(Section) if model.__module__.endswith(".config")]
+    tables = [model for model in with_subclasses(Section) if ".config" in model.__module__]
     keys = {field.alias or key for model in named + tables for key, field in model.model_fields.items()}
     assert keys - words_in_code_spans("configuration.md") == set()
 
