@@ -95,3 +95,8 @@ def test_given_skills_never_hide_a_configured_package_of_their_modules_name(tmp_
 
     with pytest.raises(ConfigError, match="name of the module of nothing"):
         Runtime([nothing], config={"state": str(tmp_path), "package": {"test_config_faults": {"command": "tool"}}})
+
+
+def test_a_newer_format_asks_for_an_upgrade_and_not_about_its_keys():
+    with pytest.raises(ConfigError, match=r"^config: its format is 2 and this host reads 1\. Upgrade"):
+        Config.parse({"format": 2, "new": True})

@@ -128,6 +128,9 @@ class Config(Section):
     @classmethod
     def parse(cls, document: Mapping[str, Any], file: Path | None = None) -> Self:
         """Check a document that has the shape of `skills.toml`."""
+        if isinstance(version := document.get("format"), int) and version > 1:
+            reason = f"its format is {version} and this host reads 1. Upgrade agent-skills-runtime."
+            raise ConfigError(f"{file or 'config'}: {reason}")
         try:
             config = cls.model_validate(document, context=file and file.parent)
         except ValidationError as error:
