@@ -64,9 +64,10 @@ def clone(tmp_path_factory):
 def wheels(clone, tmp_path_factory):
     """Each member's wheel, by its folder."""
     dist = tmp_path_factory.mktemp("dist")
-    for folder in MEMBERS:
-        run("uv", "build", "--wheel", "--python", sys.executable, "--out-dir", dist / folder, folder, cwd=clone)
-    return {folder: next((dist / folder).glob("*.whl")) for folder in MEMBERS}
+    run("uv", "build", "--all-packages", "--wheel", "--python", sys.executable, "--out-dir", dist, cwd=clone)
+    built = {wheel.name.partition("-")[0].replace("_", "-"): wheel for wheel in dist.glob("*.whl")}
+    assert len(built) == len(MEMBERS)
+    return {folder: built[member["project"]["name"]] for folder, member in MEMBERS.items()}
 
 
 @pytest.fixture(params=["path", "git", "wheels"])
