@@ -155,7 +155,8 @@ def run_tests(session: nox.Session, arguments: list[str]) -> None:
     """Run pytest, and check the coverage of the members that lie within its arguments."""
     folders = [ROOT / argument for argument in arguments] or [ROOT]
     covered = [member for member in MEMBERS if any((ROOT / member).is_relative_to(folder) for folder in folders)]
-    pytest = ["pytest", "--numprocesses=2", "--dist=worksteal", *arguments]
+    # Three keep two cores busy, since many tests wait for servers.
+    pytest = ["pytest", "--numprocesses=3", "--dist=worksteal", *arguments]
     if not covered:
         run(session, *pytest)
         return
