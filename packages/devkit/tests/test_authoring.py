@@ -4,6 +4,7 @@ import subprocess
 import sys
 import sysconfig
 import tomllib
+import zipfile
 from types import SimpleNamespace
 
 import pytest
@@ -16,6 +17,7 @@ from agent_skills_devkit.portability import portability
 from agent_skills_devkit.project import DevkitError, find_projects
 from agent_skills_devkit.rules import metadata_validator, review
 from agent_skills_devkit.scaffold import create_package, create_workspace
+from agent_skills_devkit.signing import make_key, sign
 from agent_skills_devkit.trials import run_cases
 from pydantic import Field
 
@@ -221,3 +223,21 @@ def test_settings_come_from_the_config_then_the_environment(package, edit, monke
     assert run_cases(project)[0].status == "passed"
     monkeypatch.setenv("SKILL_DEMO_WORD", "Howdy")
     assert "Howdy, Ada" in str(run_cases(project)[0])
+
+
+def test_a_package_is_certified_while_a_signed_wheel_holds_its_code(tmp_path):
+    folder = create_package("words", tmp_path)
+    wheel = build(find_projects(folder)[0], folder / "dist")
+    assert check(folder)[0].level == "advanced"
+    key = make_key(tmp_path / "key")
+    sign(wheel, tmp_path / "key")
+    assert f"level certified\n  signed by {key}" in python(folder, "skctl", "check")
+
+    source = next(folder.glob("src/*/__init__.py"))
+    original = source.read_bytes()
+    source.write_bytes(original + b"# Edited.\n")
+    assert check(folder)[0].level == "advanced"
+    source.write_bytes(original)
+    with zipfile.ZipFile(wheel, "a") as archive:
+        archive.writestr("added.py", "")
+    assert check(folder)[0].level == "advanced"

@@ -7,6 +7,7 @@ from pathlib import Path
 from agent_skills_core.manifest import Manifest, ManifestError, build_manifest
 from agent_skills_core.testing import check_examples
 
+from agent_skills_devkit.certifying import signing_keys
 from agent_skills_devkit.findings import Finding, Report
 from agent_skills_devkit.probe import ProbeError, Skills, with_skills
 from agent_skills_devkit.project import DevkitError, Project, find_projects
@@ -39,6 +40,7 @@ def check_project(project: Project, *, fix: bool = False) -> Report:
                 report.findings.append(Finding("manifest", str(file), f"{drift}. Run `skctl check --fix`."))
         report.findings += [*findings, *(finding for spec in manifest.skills for finding in review(spec, metadata))]
     report.findings += _upkeep(project)
+    report.signed_by = signing_keys(project) if report.ok else []
     return report
 
 

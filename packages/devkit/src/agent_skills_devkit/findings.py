@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-Level = Literal["basic", "advanced"]
+Level = Literal["basic", "advanced", "certified"]
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Report:
     path: str
     findings: list[Finding] = field(default_factory=list)
     fixed: list[str] = field(default_factory=list)
+    signed_by: list[str] = field(default_factory=list)
 
     @property
     def ok(self) -> bool:
@@ -38,7 +39,9 @@ class Report:
         """What the package has earned. One that fails has no level."""
         if not self.ok:
             return None
-        return "basic" if any(finding.severity == "advice" for finding in self.findings) else "advanced"
+        if any(finding.severity == "advice" for finding in self.findings):
+            return "basic"
+        return "certified" if self.signed_by else "advanced"
 
     def to_json(self) -> dict[str, Any]:
         """The report, with its verdict."""
@@ -46,4 +49,5 @@ class Report:
 
     def __str__(self) -> str:
         head = f"{self.name}: " + (f"ok, level {self.level}" if self.ok else "FAILED")
-        return "\n  ".join([head, *(f"wrote {file}" for file in self.fixed), *map(str, self.findings)])
+        facts = [*(f"wrote {file}" for file in self.fixed), *(f"signed by {key}" for key in self.signed_by)]
+        return "\n  ".join([head, *facts, *map(str, self.findings)])

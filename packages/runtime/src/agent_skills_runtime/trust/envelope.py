@@ -47,6 +47,11 @@ def seal(artifact: Artifact, key: Ed25519PrivateKey) -> str:
     return json.dumps(document, indent=2) + "\n"
 
 
+def claimed_keys(envelope: str) -> list[str]:
+    """The keys that an envelope names as its signers. Nothing is verified."""
+    return [keyid for keyid, _ in _parse(envelope)[1]]
+
+
 def unseal(envelope: str, keys: Iterable[str]) -> tuple[bytes, set[str]]:
     """The payload, and those of `keys` that signed it. A `keyid` is only a hint, and is not believed."""
     payload, signatures = _parse(envelope)
