@@ -6,7 +6,8 @@ from typing import Any, Literal, Self
 
 from agent_skills_core import File, Input
 from agent_skills_core.paging import Paging
-from pydantic import ConfigDict, Field, HttpUrl, field_validator, model_validator
+from agent_skills_net import web_address
+from pydantic import ConfigDict, Field, field_validator, model_validator
 
 MAX_BYTES = 50_000_000
 
@@ -40,13 +41,7 @@ class Target(Input):
     query: Fields = Field(default={}, description="Parameters to add to the URL, unescaped. A list repeats its name.")
     headers: dict[str, str] = Field(default={}, description="Extra headers. Credentials are added for you.")
 
-    @field_validator("url")
-    @classmethod
-    def _is_web_address(cls, url: str) -> str:
-        parsed = HttpUrl(url)
-        if parsed.username or parsed.password:
-            raise ValueError("a URL may not hold a user name or password; credentials come from the settings")
-        return str(parsed).partition("#")[0]
+    _check_url = field_validator("url")(web_address)
 
     @field_validator("headers")
     @classmethod

@@ -10,8 +10,8 @@ from typing import Annotated, Literal
 import httpx
 from agent_skills_core import Effect, Provide, Settings, skill
 from agent_skills_core.paging import Paging, Piece, Snapshots
-from agent_skills_net import Http
-from pydantic import Field, HttpUrl, field_validator
+from agent_skills_net import Http, web_address
+from pydantic import Field, field_validator
 
 from agent_skill_web._content import About, read
 from agent_skill_web._download import Downloader
@@ -35,13 +35,7 @@ class PageRequest(Paging):
     include_links: bool = Field(default=False, description="Keep links in the text, as [words](absolute URL).")
     whole_page: bool = Field(default=False, description="Return all text, with menus and comments, not only the main.")
 
-    @field_validator("url")
-    @classmethod
-    def _is_web_address(cls, url: str) -> str:
-        parsed = HttpUrl(url)
-        if parsed.username or parsed.password:
-            raise ValueError("a URL may not hold a user name or password")
-        return str(parsed).partition("#")[0]
+    _check_url = field_validator("url")(web_address)
 
 
 class Page(Piece):
