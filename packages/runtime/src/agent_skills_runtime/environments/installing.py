@@ -28,7 +28,7 @@ from agent_skills_runtime.succession import losses
 
 @dataclass(frozen=True)
 class Installation:
-    """What was recorded. `previous` is the value that rolls it back, and `todo` what it needs before a call."""
+    """What was recorded. `previous` is the value that rolls it back, and `needs` what it needs before a call."""
 
     name: str
     distribution: str
@@ -38,7 +38,7 @@ class Installation:
     previous: str | None
     config: str
     environment: str
-    todo: str | None
+    needs: str | None
     permissions: Review | None
     breaks: list[str]
     """What the callers of the previous version lose."""
@@ -92,7 +92,7 @@ def _record(file: Path, name: str, value: str, environment: Environment, point: 
     old = Store(config.state).find(Request.parse(previous, config)) if previous else None
     breaks = _breaks(old, environment, name) if old else []
     after = with_install(before, name, value)
-    todo, permissions = _check(Config.parse(document_of(after), file), name)
+    needs, permissions = _check(Config.parse(document_of(after), file), name)
     if _text(file) != before:
         raise ConfigError(f"{file} was edited meanwhile. Run the command again.")
     if after != before:
@@ -100,7 +100,7 @@ def _record(file: Path, name: str, value: str, environment: Environment, point: 
     skills = [spec.name for spec in environment.manifest(environment.modules[point]).skills]
     distribution, version, folder = environment.distribution, environment.version, str(environment.folder)
     return Installation(
-        name, distribution, version, skills, value, previous, str(file), folder, todo, permissions, breaks
+        name, distribution, version, skills, value, previous, str(file), folder, needs, permissions, breaks
     )
 
 

@@ -35,8 +35,8 @@ def main(parser: Parser, argv: list[str], console: Console) -> int:
             if done.breaks:
                 lines += ["That breaks its callers:", *(f"  {line}" for line in done.breaks)]
                 lines.append(f"To undo it, install {done.previous} again. Two majors can run under different --name.")
-            if done.todo:
-                lines.append(f"Before it can run: {done.todo}")
+            if done.needs:
+                lines.append(f"Before it can run: {done.needs}")
             if done.permissions:
                 lines.append(permissions_text(done.permissions))
     except ConfigError as error:
